@@ -1,0 +1,1 @@
+"""Hydra configuration, and the built-in suites and protocols."""

@@ -1,0 +1,220 @@
+"""The numba loops. Each is written once, over `row` and `advance`, and compiled for each kind of machine.
+
+A configuration is an integer array whose first `head` entries are zero at the start. Everything that
+is compiled stays in this file, because numba's cache notices changes to a kernel's own file only.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from langbench.automata.process import Bools, Floats, Ints
+
+F = TypeVar("F", bound=Callable[..., Any])
+PUSH, POP, SHIFT = range(3)
+
+
+def kernel(function: F) -> F:
+    return cast(F, numba.njit(cache=True)(function))
+
+
+class Table(NamedTuple):
+    """Configuration: [state]."""
+
+    head: int
+    transitions: Ints  # [states, symbols]
+
+
+class Stack(NamedTuple):
+    """Configuration: [depth, height, slots from the bottom up]. A SHIFT on a full stack only adds height."""
+
+    head: int
+    capacity: int
+    operations: Ints  # [symbols]
+    roots: Ints  # [depths]: the trie of the contexts that name a depth, or -1; node 0 is that of the rest
+    children: Ints  # [nodes, symbols]
+    rows: Ints  # [nodes]: the context that ends here, or -1
+
+
+class Counters(NamedTuple):
+    """Configuration: [state, mask of the non-zero counters, counters]."""
+
+    head: int
+    transitions: Ints  # [states, masks, symbols]
+    increments: Ints  # [states, masks, symbols, counters]
+    resets: Bools  # [states, masks, symbols, counters]
+
+
+def table_row(machine: Any, config: Ints) -> Any:
+    return config[0]
+
+
+def table_advance(machine: Any, config: Ints, symbol: int) -> None:
+    config[0] = machine.transitions[config[0], symbol]
+
+
+def stack_row(machine: Any, config: Ints) -> Any:
+    depth, top = config[0], config[1] + 1
+    found = -1
+    node = machine.roots[depth] if depth < len(machine.roots) else -1
+    for _ in range(2):
+        level = 0
+        while node >= 0:
+            if machine.rows[node] >= 0:
+                found = machine.rows[node]
+            if level == depth:
+                break
+            node = machine.children[node, config[top - level]]
+            level += 1
+        if found >= 0:
+            break
+        node = 0
+    return found
+
+
+def stack_advance(machine: Any, config: Ints, symbol: int) -> None:
+    if machine.operations[symbol] == POP:
+        config[0] -= 1
+        config[1] -= 1
+    else:
+        config[0] = min(config[0] + 1, machine.capacity)
+        config[1] += 1
+        config[config[1] + 1] = symbol
+
+
+def counters_row(machine: Any, config: Ints) -> Any:
+    return config[0] * machine.transitions.shape[1] + config[1]
+
+
+def counters_advance(machine: Any, config: Ints, symbol: int) -> None:
+    state, mask = config[0], config[1]
+    config[0], config[1] = machine.transitions[state, mask, symbol], 0
+    for i in range(machine.head - 2):
+        reset = machine.resets[state, mask, symbol, i]
+        config[2 + i] = 0 if reset else config[2 + i] + machine.increments[state, mask, symbol, i]
+        if config[2 + i] != 0:
+            config[1] |= 1 << i
+
+
+def row(machine: Any, config: Ints) -> int:
+    """The row of the machine's table that holds the distribution in this configuration."""
+    raise NotImplementedError("only kernels call this")
+
+
+def advance(machine: Any, config: Ints, symbol: int) -> None:
+    """Read a legal symbol, in place."""
+    raise NotImplementedError("only kernels call this")
+
+
+@overload(row, inline="always", strict=False)
+def _row(machine: Any, config: Any) -> Any:
+    return {Table: table_row, Stack: stack_row, Counters: counters_row}[machine.instance_class]
+
+
+@overload(advance, inline="always", strict=False)
+def _advance(machine: Any, config: Any, symbol: Any) -> Any:
+    return {Table: table_advance, Stack: stack_advance, Counters: counters_advance}[machine.instance_class]
+
+
+@kernel
+def walk(machine: Any, config: Ints, table: Floats, ids: Ints, offsets: Ints) -> Ints:
+    """The row at each prefix of each string, or -1 after an illegal symbol."""
+    rows = np.full(len(ids) + len(offsets) - 1, -1, dtype=np.int32)
+    for string in range(len(offsets) - 1):
+        config[: machine.head] = 0
+        for at in range(offsets[string], offsets[string + 1] + 1):
+            current = row(machine, config)
+            rows[at + string] = current
+            if at == offsets[string + 1] or table[current, ids[at]] == 0:
+                break
+            advance(machine, config, ids[at])
+    return rows
+
+
+@kernel
+def score(machine: Any, config: Ints, log_table: Floats, ids: Ints, offsets: Ints) -> Floats:
+    totals = np.empty(len(offsets) - 1)
+    for string in range(len(totals)):
+        config[: machine.head] = 0
+        total = 0.0
+        for at in range(offsets[string], offsets[string + 1] + 1):
+            last = at == offsets[string + 1]
+            total += log_table[row(machine, config), -1 if last else ids[at]]
+            if last or total == -np.inf:
+                break
+            advance(machine, config, ids[at])
+        totals[string] = total
+    return totals
+
+
+@kernel
+def sample(
+    machine: Any, config: Ints, cdf: Floats, cut: int, rng: np.random.Generator, ids: Ints, lengths: Ints
+) -> int:
+    """Fill `ids` and `lengths` while a string of `cut` symbols is sure to fit. Returns how many."""
+    eos, at = cdf.shape[1] - 1, 0
+    for string in range(len(lengths)):
+        if at + cut > len(ids):
+            return string
+        config[: machine.head] = 0
+        length = 0
+        while length < cut:
+            current, u = row(machine, config), rng.random()
+            symbol = 0
+            while cdf[current, symbol] <= u:
+                symbol += 1
+            if symbol == eos:
+                break
+            advance(machine, config, symbol)
+            ids[at + length] = symbol
+            length += 1
+        lengths[string] = length
+        at += length
+    return len(lengths)
+
+
+@kernel
+def sample_lengths(
+    machine: Any,
+    config: Ints,
+    table: Floats,
+    skeleton: Ints,
+    tails: Floats,
+    offsets: Ints,
+    rng: np.random.Generator,
+) -> Ints:
+    """Strings from p given their lengths: p(y | s, r left) = p(y | s)·tails[r − 1, s′] / tails[r, s]."""
+    ids = np.empty(offsets[-1], dtype=np.int32)
+    for string in range(len(offsets) - 1):
+        config[: machine.head] = 0
+        node = 0
+        for at in range(offsets[string], offsets[string + 1]):
+            left = offsets[string + 1] - at
+            current, u = row(machine, config), rng.random()
+            chosen = 0
+            for symbol in range(skeleton.shape[1]):
+                if table[current, symbol] > 0 and tails[left - 1, skeleton[node, symbol]] > -np.inf:
+                    chosen = symbol
+                    u -= table[current, symbol] * np.exp(tails[left - 1, skeleton[node, symbol]] - tails[left, node])
+                    if u < 0:
+                        break
+            ids[at] = chosen
+            advance(machine, config, chosen)
+            node = skeleton[node, chosen]
+    return ids
+
+
+@kernel
+def propagate(into: Ints, out_of: Ints, log_weights: Floats, table: Floats) -> None:
+    """In log space and in place, table[t, into] += weight·table[t − 1, out_of] over all arcs, for t = 1, 2, …
+
+    Logs, because states of one step can differ by more than a float's range, which no rescaling mends.
+    """
+    for t in range(1, len(table)):
+        for arc in range(len(into)):
+            term = log_weights[arc] + table[t - 1, out_of[arc]]
+            if term > -np.inf:
+                table[t, into[arc]] = np.logaddexp(table[t, into[arc]], term)

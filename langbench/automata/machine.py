@@ -1,0 +1,125 @@
+"""The base of the machines that run in kernels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from langbench.automata.chain import Chain
+from langbench.automata.engine import ByLength, check_drawn
+from langbench.automata.interpreter import Interpreter
+from langbench.automata.limits import current_limits
+from langbench.automata.process import EOS, Floats, Ints, Probs, Ragged, cumulative, log, offsets_of
+
+
+class Machine(ABC):
+    """A deterministic machine with finitely many next-symbol distributions, though perhaps not states."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def alphabet(self) -> tuple[str, ...]: ...
+
+        @property
+        def table(self) -> Floats:
+            """[rows, symbols + 1], EOS last."""
+
+    @abstractmethod
+    def start(self) -> Hashable: ...
+
+    @abstractmethod
+    def step(self, state: Any, symbol: str, /) -> Hashable:
+        """The state after a legal symbol."""
+
+    @abstractmethod
+    def row(self, state: Any, /) -> int:
+        """The row of `table` that applies in `state`."""
+
+    @abstractmethod
+    def _arrays(self) -> Any:
+        """The machine as the kernels take it."""
+
+    def probs(self, state: Any, /) -> Probs:
+        row = self.table[self.row(state)]
+        legal = np.flatnonzero(row).tolist()
+        return {self.alphabet[y] if y < len(self.alphabet) else EOS: row.item(y) for y in legal}
+
+    @property
+    def min_prob(self) -> float:
+        return float(self.table[self.table > 0].min())
+
+    def chain(self) -> tuple[Chain, list[Hashable]]:
+        """All reachable states as a chain, and their names. Raises `TooLarge` if there are too many."""
+        search = Interpreter(self).search()
+        return search.chain, search.states
+
+    def _skeleton(self, horizon: int) -> Chain:
+        """A chain, as small as is easily had, in which strings of up to `horizon` symbols end as they do here."""
+        return Interpreter(self).search(horizon=horizon).chain
+
+    def sample(self, n: int, cut: int | None, rng: np.random.Generator) -> Ragged:
+        from langbench.automata import kernels
+
+        cut = current_limits().string_length + 1 if cut is None else cut
+        lengths = np.zeros(n, dtype=np.int64)
+        parts, done, total = [np.zeros(0, dtype=np.int32)], 0, 0
+        while done < n:
+            # Short strings share a buffer. One that runs away fills it, and so is caught at once.
+            ids = np.empty(cut + 2**18, dtype=np.int32)
+            count = kernels.sample(*self._kernel_input(cut), self._cdf, cut, rng, ids, lengths[done:])
+            drawn = lengths[done : done + count]
+            parts.append(ids[: drawn.sum()].copy())
+            done, total = done + count, total + len(parts[-1])
+            check_drawn(drawn.max(), total)
+        return np.concatenate(parts), offsets_of(lengths)
+
+    def by_length(self, horizon: int) -> ByLength:
+        from langbench.automata import kernels
+
+        skeleton = self._skeleton(horizon)
+        tails = skeleton.tails(horizon)
+
+        def sample(lengths: Ints, rng: np.random.Generator) -> Ragged:
+            offsets = offsets_of(lengths)
+            machine = self._kernel_input(horizon)
+            return kernels.sample_lengths(*machine, self.table, skeleton.transitions, tails, offsets, rng), offsets
+
+        return ByLength(tails[:, 0] > -np.inf, sample)
+
+    def log_probs(self, ids: Ints, offsets: Ints) -> Floats:
+        from langbench.automata import kernels
+
+        return kernels.score(*self._kernel_input(np.diff(offsets).max(initial=0)), self._log_table, ids, offsets)
+
+    def prefix_probs(self, ids: Ints, offsets: Ints) -> Floats:
+        from langbench.automata import kernels
+
+        rows = kernels.walk(*self._kernel_input(np.diff(offsets).max(initial=0)), self.table, ids, offsets)
+        probs = self.table[rows]
+        probs[rows < 0] = 0
+        return probs
+
+    def _kernel_input(self, longest: int) -> tuple[Any, Ints]:
+        return self._cached_arrays, np.empty(self._cached_arrays.head + longest, dtype=np.int64)
+
+    @cached_property
+    def _cached_arrays(self) -> Any:
+        return self._arrays()
+
+    @cached_property
+    def _cdf(self) -> Floats:
+        return cumulative(self.table)
+
+    @cached_property
+    def _log_table(self) -> Floats:
+        return log(self.table)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {symbol: number for number, symbol in enumerate(self.alphabet)}
+
+    def _set(self, **fields: Any) -> None:
+        """For `__post_init__`: store fields in their checked form."""
+        vars(self).update(fields)

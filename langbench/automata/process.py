@@ -1,0 +1,92 @@
+"""What all machines and languages share: an alphabet, and a distribution in each state."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from enum import Enum
+from typing import Any, Final, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from langbench.automata.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+# Symbol ids end to end, and [strings + 1] offsets at which each string starts.
+Ragged: TypeAlias = tuple[Ints, Ints]
+
+TOLERANCE = 1e-6
+
+
+class End(Enum):
+    """The end of a string. It is not text, so no symbol can be mistaken for it."""
+
+    EOS = "EOS"
+
+    def __repr__(self) -> str:
+        return "EOS"
+
+    __str__ = __repr__
+
+
+EOS: Final = End.EOS
+Probs: TypeAlias = Mapping[str | End, float]
+
+
+class Process(Protocol):
+    """A distribution over strings, given one symbol at a time."""
+
+    @property
+    def alphabet(self) -> tuple[str, ...]: ...
+
+    def start(self) -> Hashable: ...
+
+    def step(self, state: Any, symbol: str, /) -> Hashable: ...
+
+    def probs(self, state: Any, /) -> Probs: ...
+
+
+def checked_alphabet(symbols: Iterable[str]) -> tuple[str, ...]:
+    alphabet = tuple(symbols)
+    if not alphabet:
+        raise InputError("the alphabet is empty")
+    for symbol in alphabet:
+        if not isinstance(symbol, str) or symbol.split() != [symbol]:
+            raise InputError(f"a symbol must be text without spaces, not {symbol!r}")
+    [(commonest, count)] = Counter(alphabet).most_common(1)
+    if count > 1:
+        raise InputError(f"the alphabet has {commonest!r} twice")
+    return alphabet
+
+
+def normalized(table: Floats, names: Any) -> Floats:
+    """`table` with rounding error removed. A row must be a distribution, or all zero if it never applies."""
+    table = np.asarray(table, dtype=np.float64)
+    totals = table.sum(axis=1)
+    negative = table.min(axis=1) < 0
+    for row in np.flatnonzero(negative | ~((np.abs(totals - 1) <= TOLERANCE) | (totals == 0))):
+        fault = "include a negative one" if negative[row] else f"sum to {totals[row]:.9g}, not 1"
+        raise InputError(f"the probabilities in state {names[row]!r} {fault}")
+    return np.asarray(table / np.where(totals > 0, totals, 1)[:, None])
+
+
+def log(probs: Floats) -> Floats:
+    """The natural log, quietly −inf at 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(probs)
+
+
+def cumulative(table: Floats) -> Floats:
+    """Running sums along the last axis that end at exactly 1, for inverse-CDF sampling."""
+    sums = table.cumsum(axis=-1)
+    return np.asarray(sums / np.where(sums[..., -1:] > 0, sums[..., -1:], 1))
+
+
+def offsets_of(lengths: Iterable[int] | Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(np.asarray(lengths, dtype=np.int64))])
+
+
+def ragged(strings: list[list[int]]) -> Ragged:
+    ids = np.array([symbol for string in strings for symbol in string], dtype=np.int32)
+    return ids, offsets_of([len(string) for string in strings])

@@ -1,0 +1,214 @@
+"""Probabilistic automata whose state is a stack of input symbols."""
+
+import sys
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from langbench.automata.chain import Chain
+from langbench.automata.errors import InputError
+from langbench.automata.limits import check_limit
+from langbench.automata.machine import Machine
+from langbench.automata.process import Floats, checked_alphabet, normalized
+
+Stack = tuple[str, ...]  # top first
+
+
+class Operation(IntEnum):
+    PUSH = 0
+    POP = 1
+    SHIFT = 2  # push, and drop the bottom symbol if there is no room
+
+
+class Context(NamedTuple):
+    """The stacks that begin with `top` and, if it is given, have this `depth`."""
+
+    top: Stack = ()
+    depth: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class BoundedStack(Machine):
+    """A bounded pushdown automaton (Svete et al., §4). Each symbol has one operation; the stack starts empty.
+
+    Row i of `table` is the distribution in `contexts[i]`. Of the contexts that fit a stack, one that
+    names a depth wins, and then the longest. So the table grows with what the distribution looks at,
+    not with the number of stacks.
+    """
+
+    alphabet: tuple[str, ...]
+    operations: Sequence[Operation]  # [symbols]
+    capacity: int | None  # None lifts the bound
+    contexts: Sequence[Context]
+    table: Floats  # [contexts, symbols + 1], EOS last
+
+    def __post_init__(self) -> None:
+        self._set(alphabet=checked_alphabet(self.alphabet), operations=tuple(map(Operation, self.operations)))
+        symbols = len(self.alphabet)
+        if len(self.operations) != symbols or np.shape(self.table) != (len(self.contexts), symbols + 1):
+            raise InputError(f"a stack needs {symbols} operations and a [contexts, {symbols + 1}] table")
+        if self.capacity is not None and self.capacity < 0:
+            raise InputError(f"a stack's capacity cannot be {self.capacity}")
+        if len(self._rows) != len(self.contexts):
+            raise InputError("a stack lists a context twice")
+        self._set(table=normalized(self.table, self.contexts))
+        self._check_contexts()
+
+    def _check_contexts(self) -> None:
+        """Every stack needs a distribution that neither pops it when empty nor pushes it when full."""
+        storable = set(self.storable)
+        for context, row in zip(self.contexts, self.table, strict=True):
+            deepest = self._room if context.depth is None else context.depth
+            if not storable.issuperset(context.top) or not len(context.top) <= deepest <= self._room:
+                raise InputError(f"no stack fits {context}")
+            if not row.any():
+                raise InputError(f"the probabilities in {context} sum to 0, not 1")
+        for depth in self.distinct_depths():
+            rows = list(self.rows_at(depth))
+            for operation, forbidden in (Operation.POP, depth == 0), (Operation.PUSH, depth == self.capacity):
+                if forbidden and self._mass(operation)[rows].any():
+                    raise InputError(f"a stack of depth {depth} cannot {operation.name}, but has a chance to")
+
+    @cached_property
+    def storable(self) -> Stack:
+        """The symbols that a stack can hold."""
+        return tuple(
+            y for y, operation in zip(self.alphabet, self.operations, strict=True) if operation != Operation.POP
+        )
+
+    def distinct_depths(self) -> list[int]:
+        """Depths that between them show every row, and every way that a row is used."""
+        named = {context.depth for context in self.contexts if context.depth is not None}
+        depths = {*range(self._sight + 2), *named, *(depth + 1 for depth in named), self.capacity or 0}
+        return sorted(depth for depth in depths if depth <= self._room)
+
+    def rows_at(self, depth: int) -> Iterator[int]:
+        """The rows that apply to stacks of this depth, perhaps with repeats."""
+        pending: list[Stack] = [()]
+        while pending:
+            top = pending.pop()
+            below = self._below.get((top, None), set()) | self._below.get((top, depth), set())
+            if len(top) == depth or len(below) < len(self.storable):
+                yield self._match(top, depth)
+            if len(top) < depth:
+                pending.extend((*top, symbol) for symbol in sorted(below))
+
+    def start(self) -> Stack:
+        return ()
+
+    def step(self, stack: Stack, symbol: str) -> Stack:
+        if self.operations[self._ids[symbol]] == Operation.POP:
+            return stack[1:]
+        return (symbol, *stack)[: self.capacity]
+
+    def row(self, stack: Stack) -> int:
+        return self._match(stack[: self._sight], len(stack))
+
+    def _match(self, top: Stack, depth: int) -> int:
+        for named in depth, None:
+            for size in range(len(top), -1, -1):
+                if (row := self._rows.get((top[:size], named))) is not None:
+                    return row
+        raise InputError(f"no context fits a stack of depth {depth} that begins with {top}")
+
+    def chain(self) -> tuple[Chain, list[Hashable]]:
+        """For an n-gram the contexts themselves are the states, however many stacks there are."""
+        if not self._is_ngram():
+            return super().chain()
+        # Shortest first, since a context moves as its longest suffix does unless a longer one takes over.
+        known = {(context.top[:size], None) for context in self.contexts for size in range(len(context.top) + 1)}
+        moves: dict[tuple[Stack, int | None], Any] = {}
+        longer: dict[tuple[Stack, int | None], list[int]] = {}
+        for row, (top, depth) in enumerate(self.contexts):
+            if top:
+                longer.setdefault((top[1:], None if depth is None else depth - 1), []).append(row)
+        for top, depth in [
+            *sorted(known, key=lambda key: len(key[0])),
+            *(c for c in self.contexts if c.depth is not None),
+        ]:
+            if depth is None and not top:
+                targets = np.full(len(self.alphabet), self._rows.get(((), None), -1), dtype=np.int32)
+            else:
+                targets = moves[top[:-1] if depth is None else top, None].copy()
+            for row in longer.get((top, depth), ()):
+                targets[self._ids[self.contexts[row].top[0]]] = row
+            moves[top, depth] = targets
+        order = np.arange(len(self.contexts))  # swaps the start into place; it is its own inverse
+        order[[0, self.row(())]] = order[[self.row(()), 0]]
+        transitions = order[np.array([moves[self.contexts[row]] for row in order.tolist()])].astype(np.int32)
+        return Chain(transitions, self.table[order]), [self.contexts[row] for row in order.tolist()]
+
+    def _is_ngram(self) -> bool:
+        """Whether every symbol shifts, and the current context and a symbol decide the next context."""
+        if self.capacity is None or set(self.operations) != {Operation.SHIFT}:
+            return False
+        return all(
+            (depth is None or depth == len(top) < self.capacity)
+            and (not top or (top[1:], None if depth is None else depth - 1) in self._rows)
+            for top, depth in self.contexts
+        )
+
+    def _skeleton(self, horizon: int) -> Chain:
+        if self._is_ngram():
+            return self.chain()[0]
+        return self._by_depth(min(horizon, self._room)) or super()._skeleton(horizon)
+
+    def _by_depth(self, deepest: int) -> Chain | None:
+        """The chain of depths, if depth alone decides the chances of growing, shrinking and ending."""
+        chances = np.stack([self._mass(Operation.POP), self.table[:, -1]], axis=1)
+        distinct = self.distinct_depths()
+        typical = []
+        for depth in distinct:
+            rows = list(self.rows_at(depth))
+            if not np.allclose(chances[rows], chances[rows[0]], rtol=1e-13, atol=0):
+                return None
+            typical.append(rows[0])
+        check_limit("table_entries", (deepest + 1) * self.table.shape[1], f"a table of {deepest + 1:,} depths")
+        depths = np.arange(deepest + 1)
+        rows_by_depth = np.array(typical)[np.searchsorted(distinct, depths, side="right") - 1]
+        moves = np.where(np.array(self.operations) == Operation.POP, -1, 1)
+        return Chain(np.clip(depths[:, None] + moves, 0, deepest).astype(np.int32), self.table[rows_by_depth])
+
+    def _arrays(self) -> Any:
+        from langbench.automata import kernels
+
+        nodes = {key: node for node, key in enumerate(dict.fromkeys([((), None), *self._rows, *self._below]))}
+        check_limit("table_entries", len(nodes) * len(self.alphabet), f"a table of {len(nodes):,} contexts")
+        roots = np.full(max(depth or 0 for _, depth in nodes) + 1, -1, dtype=np.int32)
+        children = np.full((len(nodes), len(self.alphabet)), -1, dtype=np.int32)
+        for (top, depth), node in nodes.items():
+            if top:
+                children[nodes[top[:-1], depth], self._ids[top[-1]]] = node
+            elif depth is not None:
+                roots[depth] = node
+        rows = np.array([self._rows.get(key, -1) for key in nodes], dtype=np.int32)
+        return kernels.Stack(2, self._room, np.array(self.operations, dtype=np.int32), roots, children, rows)
+
+    def _mass(self, operation: Operation) -> Floats:
+        return np.asarray(self.table[:, :-1][:, np.array(self.operations) == operation].sum(axis=1))
+
+    @property
+    def _room(self) -> int:
+        return sys.maxsize if self.capacity is None else self.capacity
+
+    @cached_property
+    def _sight(self) -> int:
+        """How many symbols from the top the distribution can depend on."""
+        return max((len(context.top) for context in self.contexts), default=0)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[Stack, int | None], int]:
+        return {context: row for row, context in enumerate(self.contexts)}
+
+    @cached_property
+    def _below(self) -> dict[tuple[Stack, int | None], set[str]]:
+        """The trie of contexts: for each top, the symbols by which longer contexts go on."""
+        below: dict[tuple[Stack, int | None], set[str]] = {}
+        for top, depth in self.contexts:
+            for size, symbol in enumerate(top):
+                below.setdefault((top[:size], depth), set()).add(symbol)
+        return below

@@ -1,0 +1,125 @@
+"""`langbench list` and `langbench show`."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from langbench.automata.process import EOS, log
+from langbench.cli import output
+from langbench.core.errors import InputError, Unsupported
+from langbench.core.language import Language
+from langbench.core.loading import origin_of
+from langbench.core.registry import KINDS, Entry, registry
+from langbench.reporting.terminal import new_table, number, option
+
+SHOWN_SYMBOLS, SHOWN_STATES, SHOWN_ARCS, ESTIMATE_STRINGS = 40, 7, 6, 2000
+
+
+def list_plugins() -> None:
+    table = new_table("kind", "name", "plugin", "", left=4)
+    for kind in KINDS:
+        for index, (name, entry) in enumerate(registry().named(kind).items()):
+            table.add_row(*map(Text, [f"{kind}s" * (index == 0), name, entry.plugin, _summary(kind, name, entry)]))
+        table.add_section()
+    for column in table.columns[:3]:
+        column.no_wrap = True
+    output.show(table)
+
+
+def _summary(kind: str, name: str, entry: Entry) -> str:
+    if kind not in ("suite", "protocol"):
+        return (inspect.getdoc(entry.value) or "").partition("\n")[0]
+    try:
+        return str(registry().preset(kind, name)[0].get("description", ""))
+    except InputError as error:
+        return f"broken: {error}"
+
+
+def show(words: list[str]) -> None:
+    from langbench.harness.config import compose_one, translate
+    from langbench.harness.jobs import language_of, model_of, within_limits
+
+    settings = compose_one(translate(words))
+    with within_limits(settings):
+        if "language" in settings or "model" not in settings:
+            language = language_of(settings)
+            output.show(
+                _facts({**_identity("language", language), **dict(_measures(language))}),
+                "",
+                _diagram(language),
+            )
+        if "model" in settings:
+            output.show(_facts(_identity("model", model_of(settings))))
+
+
+def _facts(facts: Mapping[str, str]) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, text in facts.items():
+        table.add_row(name, Text(text))
+    return table
+
+
+def _identity(kind: str, thing: Any) -> dict[str, str]:
+    origin = origin_of(kind, thing)
+    return {
+        kind: f"{origin.name}, version {origin.version}\n{inspect.getdoc(thing) or ''}".replace("\n\n", "\n"),
+        "options": " ".join(option(f"{kind}.{key}", value) for key, value in origin.options.items()) or "none",
+    }
+
+
+def _measures(language: Language) -> Iterator[tuple[str, str]]:
+    alphabet = language.alphabet
+    yield "alphabet", _some(alphabet, SHOWN_SYMBOLS) + f"  ({len(alphabet):,} symbols)"
+    try:
+        automaton = language.as_automaton()
+    except Unsupported as reason:
+        yield "states", str(reason)
+        strings = language.sample(ESTIMATE_STRINGS)
+        entropy, tokens = -language.log_probs(strings).mean(), strings.lengths.mean() + 1
+        method = f"from {ESTIMATE_STRINGS:,} samples"
+    else:
+        yield "states", f"{len(automaton):,}"
+        visits, table = automaton.visits(), automaton.table
+        entropy = visits @ np.multiply(table, -log(table), where=table > 0, out=np.zeros_like(table)).sum(axis=1)
+        tokens, method = visits.sum(), "exact"
+    yield "entropy", f"{entropy:.4g} nats a string, {entropy / tokens:.4g} a token ({method})"
+    yield "mean length", f"{tokens - 1:.4g} ({method})"
+    yield "min_prob", "not known" if language.min_prob is None else number(language.min_prob)
+    examples = sorted(set(language.sample(30)), key=lambda string: (len(string), string))
+    spread = examples[:: max(1, len(examples) // 5)][:5]
+    yield "examples", "\n".join(_some(string, SHOWN_SYMBOLS) or "(the empty string)" for string in spread)
+
+
+def _diagram(language: Language) -> RenderableType:
+    """The first states and their arcs, breadth first."""
+    table = new_table("state", "reached by", "arcs", left=3)
+    prefixes: dict[Any, tuple[str, ...]] = {language.start(): ()}
+    states = list(prefixes)
+    for index, state in enumerate(states):
+        if index == SHOWN_STATES:
+            table.add_row("...")
+            break
+        arcs = []
+        legal = language.next_probs(prefixes[state])
+        for symbol, prob in list(legal.items())[:SHOWN_ARCS]:
+            if symbol is EOS:
+                arcs.append(f"EOS {number(prob)}")
+                continue
+            if (target := language.step(state, symbol)) not in prefixes:
+                prefixes[target] = (*prefixes[state], symbol)
+                states.append(target)
+            arcs.append(f"{symbol} {number(prob)} -> q{states.index(target)}")
+        arcs += ["..."] * (len(legal) > SHOWN_ARCS)
+        table.add_row(f"q{index}", Text(" ".join(prefixes[state]) or "(start)"), Text(",  ".join(arcs)))
+    return table
+
+
+def _some(symbols: tuple[str, ...], most: int) -> str:
+    return " ".join(symbols[:most]) + " ..." * (len(symbols) > most)

@@ -1,0 +1,115 @@
+"""The subcommands' arguments, and the exit codes."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from langbench.core.errors import InputError, RunFailed, explain
+from langbench.core.registry import registry
+from langbench.harness.evaluation import TRACEBACK
+
+app = typer.Typer(
+    help="Score sequence models against the exact distributions of formal languages.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Words = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...", show_default=False)]
+
+
+@app.command()
+def run(
+    words: Words = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values given as a,b,c.")] = False,
+    config: Annotated[bool, typer.Option("--config", help="Print one run's settings instead of running it.")] = False,
+) -> None:
+    """Score a model on a language, or run a sweep or a suite.
+
+    \b
+    langbench run language=dyck language.k=8 model=lstm seed=0
+    langbench run -m language=dyck,anbn model=lstm seed=0,1,2
+    langbench run suite=quick
+
+    Keys: language, model, protocol, suite, seed, device, results, metrics, and options under language.,
+    model., protocol., train. and limits.
+    """
+    from langbench.cli import running
+
+    raise typer.Exit(running.print_settings(words or []) if config else running.run(words or [], multirun))
+
+
+@app.command("list")
+def list_() -> None:
+    """List the languages, models, metrics, formats, suites and protocols."""
+    from langbench.cli import describing
+
+    describing.list_plugins()
+
+
+@app.command()
+def show(words: Words = None) -> None:
+    """Describe a language, or a model's options.
+
+    \b
+    langbench show language=dyck language.k=8
+    langbench show model=lstm
+    """
+    from langbench.cli import describing
+
+    describing.show(words or [])
+
+
+@app.command()
+def sample(
+    words: Words = None,
+    n: Annotated[int, typer.Option("-n", "--number", min=0, help="How many strings.")] = 10,
+    lengths: Annotated[str | None, typer.Option(metavar="A:B", help="Lengths from A to B, both included.")] = None,
+    negatives: Annotated[bool, typer.Option("--negatives", help="Non-members instead of members.")] = False,
+) -> None:
+    """Print strings of a language, one a line. seed=N picks others.
+
+    \b
+    langbench sample language=dyck -n 5 --lengths 10:20
+    """
+    from langbench.cli import strings
+
+    strings.sample(words or [], n, lengths, negatives)
+
+
+@app.command()
+def score(words: Annotated[list[str], typer.Argument(metavar="KEY=VALUE... FILE")]) -> None:
+    """Print membership and log-probability for each line of FILE, or of - for standard input.
+
+    With model=..., the model is fitted, and its decision and log-probability follow. Columns are
+    separated by tabs, and the string comes last.
+
+    \b
+    langbench score language=dyck strings.txt
+    """
+    from langbench.cli import strings
+
+    strings.score(words)
+
+
+def main() -> None:
+    """Exit codes: 0 done, 1 a run failed, 2 bad input."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # what `sample` writes, `score` must read, in any locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for message in registry().broken:
+        print(f"warning: {message}", file=sys.stderr)
+    try:
+        app(prog_name="langbench")
+    except Exception as error:
+        if os.environ.get(TRACEBACK):
+            raise
+        print(
+            f"error: {error if isinstance(error, InputError | RunFailed) else explain(error)}",
+            file=sys.stderr,
+        )
+        sys.exit(2 if isinstance(error, InputError) else 1)

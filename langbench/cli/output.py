@@ -1,0 +1,16 @@
+"""Standard output, for tables."""
+
+import sys
+
+from rich.console import Console, RenderableType
+
+PIPE_WIDTH = 160  # a file or a pipe has no width, so lines there should not wrap at a terminal's
+
+
+def show(*parts: RenderableType) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    for line in captured.get().splitlines():
+        print(line.rstrip())

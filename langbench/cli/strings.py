@@ -1,0 +1,75 @@
+"""`langbench sample` and `langbench score`."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from langbench.automata.process import log
+from langbench.core import options
+from langbench.core.errors import InputError
+from langbench.core.files import decode_lines, read_limited, read_lines
+from langbench.core.language import check_window
+from langbench.core.strings import Strings
+from langbench.harness.config import compose_one, translate
+from langbench.harness.experiment import Experiment
+from langbench.harness.jobs import experiment_of, language_of, within_limits
+from langbench.harness.predictions import chosen, classify, in_batches, is_classifier, predict, weakest
+from langbench.harness.threshold import choose_threshold
+
+
+def sample(words: list[str], n: int, lengths: str | None, negatives: bool) -> None:
+    settings = compose_one(translate(words))
+    with within_limits(settings):
+        language = language_of(settings)
+        draw = language.negatives if negatives else language.sample
+        strings = draw(n, options.convert(settings["seed"], int, "seed"), None if lengths is None else _window(lengths))
+    sys.stdout.writelines(" ".join(string) + "\n" for string in strings)
+    if len(strings) < n:
+        print(f"warning: non-members are rare here; only {len(strings)} turned up", file=sys.stderr)
+
+
+def score(words: list[str]) -> None:
+    files = [word for word in words if "=" not in word or Path(word).is_file()]
+    if len(files) != 1:
+        raise InputError(f"give one file of strings, or - for standard input, not {len(files)}")
+    command = translate([word for word in words if word not in files])
+    settings = compose_one(command)
+    with within_limits(settings):
+        experiment = experiment_of(settings) if any(key.startswith("model") for key in command.keys) else None
+        language = experiment.language if experiment else language_of(settings)
+        name = "standard input" if files == ["-"] else files[0]
+        lines = decode_lines(read_limited(sys.stdin.buffer, name), name) if files == ["-"] else read_lines(name)
+        strings = Strings.from_lines(language.alphabet, lines, name)
+        log_probs = language.log_probs(strings)
+        columns = {"member": log_probs > -np.inf, "log_prob": log_probs}
+        columns |= _model_columns(experiment, strings) if experiment else {}
+    if sys.stdout.isatty():
+        print(*columns, "string", sep="\t", file=sys.stderr)
+    for string, *values in zip(strings, *(column.tolist() for column in columns.values()), strict=True):
+        print(*(str(value).lower() for value in values), " ".join(string), sep="\t")
+
+
+def _model_columns(experiment: Experiment, strings: Strings) -> dict[str, np.ndarray]:
+    predictor = experiment.fit(progress=True)
+    accepted, log_probs = np.zeros(len(strings), dtype=bool), np.zeros(len(strings))
+    if is_classifier(predictor):
+        for indices, batch in in_batches(strings):
+            accepted[indices] = classify(predictor, batch)
+        return {"model_accepts": accepted}
+    threshold, _ = choose_threshold(experiment.language, predictor, experiment.protocol, experiment.validation)
+    for indices, batch in in_batches(strings):
+        log_q = predict(predictor, batch)
+        accepted[indices] = weakest(log_q, batch) > log(np.array(threshold))
+        log_probs[indices] = np.add.reduceat(chosen(log_q, batch), batch.prefix_offsets[:-1])
+    return {"model_accepts": accepted, "model_log_prob": log_probs}
+
+
+def _window(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,18})(?::(\d{1,18}))?", text.strip())
+    if match is None:
+        raise InputError(f"--lengths must be like 10:20, or one length, not {text!r}")
+    window = int(match[1]), int(match[2] or match[1])
+    check_window(window, "--lengths")
+    return window

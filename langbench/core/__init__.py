@@ -1,0 +1,1 @@
+"""The contracts: languages, models, metrics, strings, and how plugins provide them."""

@@ -1,0 +1,22 @@
+"""Errors, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from langbench.automata.errors import InputError, TooLarge, Unsupported, explain
+
+__all__ = ["InputError", "RunFailed", "TooLarge", "Unsupported", "explain", "suggest"]
+
+
+class RunFailed(RuntimeError):
+    """The input was fine, but the model gave nothing that can be scored."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """What to say after "there is no `name`"."""
+    names = sorted(known)
+    if close := get_close_matches(name.lower(), names, n=1):
+        return f"did you mean {close[0]!r}?"
+    if not names:
+        return "there are none"
+    return "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

@@ -1,0 +1,100 @@
+"""Reading text files as people save them."""
+
+import codecs
+import gzip
+import hashlib
+import re
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from langbench.automata.limits import check_limit, current_limits
+from langbench.core.errors import InputError
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        check_limit("file_bytes", Path(path).stat().st_size, f"the size of {path}")
+        with Path(path).open("rb") as file:
+            return read_limited(file, path)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_limited(file: BinaryIO | gzip.GzipFile, name: str | Path) -> bytes:
+    """All of a stream whose size is not known beforehand."""
+    data = bytearray()
+    while len(data) <= current_limits().file_bytes and (chunk := file.read(2**20)):
+        data += chunk
+    check_limit("file_bytes", len(data), f"the size of {name}")
+    return bytes(data)
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """The lines of a file, gzipped or not, in UTF-8 or marked UTF-16, with any kind of line end."""
+    data = read_bytes(path)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(path) as file:
+                data = read_limited(file, path)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: a damaged gzip file: {error}") from None
+    return decode_lines(data, path)
+
+
+def decode_lines(data: bytes, name: str | Path) -> list[str]:
+    encoding = next((encoding for mark, encoding in _MARKS.items() if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{name}: this is not UTF-8 text; save it as UTF-8")
+    lines = re.split(r"\r*\n|\r", text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def read_yaml(path: str | Path) -> Any:
+    """Plain data only: no tags, no aliases (which can expand without bound) and no key given twice."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            if self.check_event(yaml.AliasEvent):
+                raise InputError(f"{path}, line {self.line + 1}: YAML aliases are not read; write the value out")
+            return super().compose_node(parent, index)
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            seen = set()
+            for key, _ in node.value:
+                if str(key.value) in seen:
+                    raise InputError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is given twice")
+                seen.add(str(key.value))
+            return super().construct_mapping(node, deep)
+
+    try:
+        return yaml.load("\n".join(read_lines(path)), Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not readable as YAML: {str(error).splitlines()[0]}") from None
+
+
+def digest(*parts: bytes) -> str:
+    """A short hash of a sequence of byte strings."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(len(part).to_bytes(8, "little"))
+        total.update(part)
+    return total.hexdigest()[:16]

@@ -1,0 +1,48 @@
+"""The hooks. A package names a module that implements some in the entry-point group `langbench`."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import pluggy
+
+from langbench.core.language import Language
+from langbench.core.metric import Metric
+
+hookspec = pluggy.HookspecMarker("langbench")
+hookimpl = pluggy.HookimplMarker("langbench")
+
+
+class Format(Protocol):
+    @property
+    def suffixes(self) -> tuple[str, ...]: ...
+
+    @property
+    def read(self) -> Callable[..., Language]:
+        """`read(path, **options)`; its keyword arguments become the `language.*` options."""
+
+
+class Hooks(Protocol):
+    @hookspec
+    def langbench_languages(self) -> Mapping[str, Callable[..., Language]]:
+        """Classes by name. Their arguments become the `language.*` options."""
+
+    @hookspec
+    def langbench_models(self) -> Mapping[str, Callable[..., Any]]:
+        """Classes by name. Their arguments become the `model.*` options."""
+
+    @hookspec
+    def langbench_metrics(self) -> Mapping[str, Callable[[], Metric]]:
+        """Classes by name."""
+
+    @hookspec
+    def langbench_formats(self) -> Mapping[str, Format]:
+        """Readers of language files, by name."""
+
+    @hookspec
+    def langbench_suites(self) -> Mapping[str, Path | Mapping[str, Any]]:
+        """Suites by name: YAML files, or the same as data."""
+
+    @hookspec
+    def langbench_protocols(self) -> Mapping[str, Path | Mapping[str, Any]]:
+        """Protocols by name: YAML files, or the same as data."""

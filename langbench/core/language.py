@@ -1,0 +1,296 @@
+"""A language: a set of strings, and an exact distribution over it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+
+from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton
+from langbench.automata.engine import ByLength, Engine
+from langbench.automata.finite import to_automaton
+from langbench.automata.interpreter import Interpreter
+from langbench.automata.limits import check_limit, current_limits
+from langbench.automata.machine import Machine
+from langbench.automata.process import EOS, Bools, End, Floats, Probs
+from langbench.core.errors import InputError, TooLarge, Unsupported
+from langbench.core.negatives import Window, find_negatives
+from langbench.core.strings import Strings, Text
+
+T = TypeVar("T")
+Seed: TypeAlias = int | np.random.Generator
+Sampler: TypeAlias = Callable[[int, np.random.Generator, Window | None], Iterable[Text]]
+
+
+class Language(ABC):
+    """Give `alphabet`, `start`, `step` and `probs`; all else follows. Treat an instance as immutable."""
+
+    version: ClassVar[int] = 1
+
+    if TYPE_CHECKING:
+
+        @property
+        def alphabet(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def start(self) -> Hashable:
+        """The state before any symbol."""
+
+    @abstractmethod
+    def step(self, state: Any, symbol: str, /) -> Hashable:
+        """The state after a legal symbol."""
+
+    @abstractmethod
+    def probs(self, state: Any, /) -> Probs:
+        """The probability of each legal symbol, and of `EOS` if the string may end here."""
+
+    # What a language may also offer.
+
+    def as_stack(self) -> BoundedStack:
+        raise Unsupported("the language does not describe itself as a stack")
+
+    def as_counter_machine(self) -> CounterMachine:
+        raise Unsupported("the language does not describe itself as a counter machine")
+
+    def as_automaton(self) -> FiniteAutomaton:
+        """The table of all states, found by search. Raises `Unsupported` if there are too many."""
+        return self._remember("automaton", self._search)
+
+    def length_state(self, state: Any, /) -> Hashable:
+        """The part of a state that decides how long the rest of the string is."""
+        return state  # type: ignore[no-any-return]
+
+    def sample_length(self, length: int, rng: np.random.Generator, /) -> Text | None:
+        """A string from p given its length, or None if no member has that length."""
+        strings = self._by_search(length)
+        return Strings(self._symbols, *strings.sample(np.array([length]), rng))[0] if strings.possible[length] else None
+
+    def is_answer(self, state: Any, /) -> bool:
+        """Whether the next symbol counts towards `answer_accuracy`. By default, when only one is legal."""
+        return sum(prob > 0 for prob in self.probs(state).values()) == 1
+
+    def sources(self) -> Mapping[str, Sampler]:
+        """Other samplers of members, by name, for a split's `source`. Each takes `(n, rng, lengths)`."""
+        return {}
+
+    @cached_property
+    def min_prob(self) -> float | None:
+        """The smallest conditional probability above zero, or None if that is not known."""
+        with suppress(Unsupported):
+            return self.as_automaton().min_prob
+        return self._engine.min_prob if isinstance(self._engine, Machine) else None
+
+    # What follows.
+
+    def accepts(self, string: Text) -> bool:
+        return self.log_prob(string) > -np.inf
+
+    def log_prob(self, string: Text) -> float:
+        """The natural log of the string's probability, EOS included; −inf for a non-member."""
+        return float(self.log_probs([string])[0])
+
+    def log_probs(self, strings: Iterable[Text]) -> Floats:
+        encoded = self._encode(strings)
+        return self._engine.log_probs(encoded.ids, encoded.offsets)
+
+    def next_probs(self, prefix: Text) -> dict[str | End, float]:
+        """The legal continuations and their probabilities. There are none if the prefix is illegal."""
+        ids = self._encode([prefix]).ids.tolist()
+        for seen, (_, row) in enumerate(self._interpreter.walk(ids)):
+            if seen == len(ids):
+                symbols: list[str | End] = [*self._symbols, EOS]
+                return {symbols[y]: row.probs.item(y) for y in np.flatnonzero(row.probs).tolist()}
+        return {}
+
+    def prefix_probs(self, strings: Iterable[Text]) -> Floats:
+        """[Σ(length + 1), symbols + 1], EOS last: p after each prefix, and zeros after an illegal symbol."""
+        encoded = self._encode(strings)
+        return self._engine.prefix_probs(encoded.ids, encoded.offsets)
+
+    def sample(self, n: int, seed: Seed = 0, lengths: Window | None = None) -> Strings:
+        """`n` members from p or, given `lengths`, at a length drawn uniformly from those that have members."""
+        rng = _checked_draw(n, seed, lengths)
+        if lengths is None:
+            return Strings(self._symbols, *self._engine.sample(n, None, rng))
+        shortest, longest = lengths
+        check_limit(
+            "table_entries",
+            n * (shortest + longest) / 2,
+            f"a sample of {n:,} strings of up to {longest:,} symbols",
+        )
+        if self._overrides("sample_length"):
+            return self._sample_each(n, lengths, rng)
+        strings = self._by_search(longest)
+        possible = shortest + np.flatnonzero(strings.possible[shortest:])
+        if len(possible) == 0:
+            raise _no_members(lengths)
+        return Strings(self._symbols, *strings.sample(possible[rng.integers(len(possible), size=n)], rng))
+
+    def negatives(self, n: int, seed: Seed = 0, lengths: Window | None = None) -> Strings:
+        """Checked non-members: half random, half edited members. Fewer than `n` if they are rare."""
+        rng = _checked_draw(n, seed, lengths)
+
+        def members(count: int) -> Strings:
+            try:
+                return self.sample(count, rng, lengths)
+            except TooLarge:
+                raise
+            except Unsupported:  # no member to edit, and any string of these lengths will do
+                return Strings.of(self._symbols, [self._symbols[:1] * (lengths or (0, 0))[0]] * count)
+
+        return negatives_of(self, n, members, lengths, rng)
+
+    def _sample_each(self, n: int, window: Window, rng: np.random.Generator) -> Strings:
+        lengths = list(range(window[0], window[1] + 1))
+        drawn: list[tuple[int, Text]] = []
+        while len(drawn) < n:
+            if not lengths:
+                raise _no_members(window)
+            choice = int(rng.integers(len(lengths)))
+            string = self._interpreter.call(self.sample_length, lengths[choice], rng)
+            if string is None:
+                lengths[choice] = lengths[-1]
+                lengths.pop()
+            else:
+                drawn.append((lengths[choice], string))
+        strings = self._encode([string for _, string in drawn])
+        wrong = (strings.lengths != [length for length, _ in drawn]) | (self.log_probs(strings) == -np.inf)
+        for index in np.flatnonzero(wrong):
+            raise InputError(f"sample_length({drawn[index][0]}) gave a non-member, or a string of another length")
+        return strings
+
+    def _by_search(self, horizon: int) -> ByLength:
+        def prepare() -> ByLength:
+            try:
+                return self._engine.by_length(horizon)
+            except TooLarge:
+                if self._engine is self._interpreter or not self._overrides("length_state"):
+                    raise
+                return self._interpreter.by_length(horizon)
+
+        return self._remember("lengths", prepare, horizon)
+
+    def _search(self) -> FiniteAutomaton:
+        try:
+            if (machine := self._declared()) is not None:
+                return to_automaton(machine)
+            search = self._interpreter.search()
+        except TooLarge as error:
+            raise TooLarge(f"the language's states are too many, or not finite: {error}") from None
+        return FiniteAutomaton(self._symbols, search.chain.transitions, search.chain.table, search.states)
+
+    def _declared(self) -> Machine | None:
+        for describe in self.as_stack, self.as_counter_machine:
+            with suppress(Unsupported):
+                return describe()
+        return None
+
+    @cached_property
+    def _engine(self) -> Engine:
+        try:
+            machine = self._declared() or self.as_automaton()
+        except Unsupported:
+            return self._interpreter
+        if machine.alphabet != self._symbols:
+            raise InputError(f"{type(self).__name__} and its machine have different alphabets")
+        return machine
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        if not hasattr(type(self), "alphabet") and not hasattr(self, "alphabet"):
+            raise InputError(f"{type(self).__name__} has no alphabet")
+        return Interpreter(self, self.length_state)
+
+    @property
+    def _symbols(self) -> tuple[str, ...]:
+        return self._interpreter.alphabet
+
+    def _encode(self, strings: Iterable[Text]) -> Strings:
+        if isinstance(strings, Strings) and strings.alphabet == self._symbols:
+            return strings
+        return Strings.of(self._symbols, strings)
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Language, method)
+
+    def _remember(self, slot: str, compute: Callable[[], T], key: Hashable = None) -> T:
+        """The latest answer in `slot`. A refusal is kept too, since a search that gives up is the slowest."""
+        memory = vars(self).setdefault("_memory", {})
+        key = key, current_limits()
+        if slot not in memory or memory[slot][0] != key:
+            try:
+                memory[slot] = key, compute()
+            except Unsupported as refusal:
+                memory[slot] = key, type(refusal)(*refusal.args)
+        answer: T = memory[slot][1]
+        if isinstance(answer, Unsupported):
+            raise type(answer)(*answer.args)
+        return answer
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_memory", "_engine", "_interpreter")}
+
+
+def sample_cut(language: Language, n: int, cut: int, rng: np.random.Generator) -> Strings:
+    """Strings from p, stopped at `cut` symbols.
+
+    One that gets that far has no EOS even if EOS were next. Showing the next symbol only when it is
+    EOS would teach a model that strings always end there.
+    """
+    return Strings(language._symbols, *language._engine.sample(n, cut, rng), cut_at=cut)
+
+
+def negatives_of(
+    language: Language,
+    n: int,
+    members: Callable[[int], Strings],
+    lengths: Window | None,
+    rng: np.random.Generator,
+) -> Strings:
+    """Non-members, with the edited ones made from `members`. Raises `Unsupported` if none turn up."""
+    if isinstance(language._engine, Machine) and (language._engine.table > 0).all():
+        raise Unsupported("every string is a member")
+    found = find_negatives(n, members, lambda strings: language.log_probs(strings) > -np.inf, lengths, rng)
+    if n and not len(found):
+        raise Unsupported("no non-member turned up among random strings and edited members")
+    return found
+
+
+def answers(language: Language, members: Strings, probs: Floats) -> Bools:
+    """[Σ(length + 1)]: which prefixes an answer follows, given the members' `prefix_probs`."""
+    if not language._overrides("is_answer"):
+        return np.asarray(np.count_nonzero(probs, axis=1) == 1)
+    interpreter = language._interpreter
+    states = (
+        state for ids in np.split(members.ids, members.offsets[1:-1]) for state, _ in interpreter.walk(ids.tolist())
+    )
+    return np.array([interpreter.call(language.is_answer, state) for state in states], dtype=bool)
+
+
+def check_window(lengths: Sequence[int], option: str) -> None:
+    if not (
+        isinstance(lengths, Sequence)
+        and len(lengths) == 2
+        and all(isinstance(end, Integral) for end in lengths)
+        and 0 <= lengths[0] <= lengths[1]
+    ):
+        raise InputError(f"{option} must be two whole numbers with 0 <= shortest <= longest, not {lengths}")
+    check_limit("string_length", lengths[1], f"{option}: a length of {lengths[1]:,}")
+
+
+def _checked_draw(n: int, seed: Seed, lengths: Window | None) -> np.random.Generator:
+    if not isinstance(n, Integral) or n < 0:
+        raise InputError(f"the number of strings must be a whole number from 0 up, not {n!r}")
+    check_limit("table_entries", n, f"a sample of {n:,} strings")
+    if isinstance(seed, int) and seed < 0:
+        raise InputError(f"the seed must be at least 0, not {seed}")
+    if lengths is not None:
+        check_window(lengths, "lengths")
+    return np.random.default_rng(seed)
+
+
+def _no_members(window: Window) -> Unsupported:
+    return Unsupported(f"no member has a length from {window[0]} to {window[1]}")

@@ -1,0 +1,50 @@
+"""Languages that are machines, and so run in kernels."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton
+from langbench.automata.machine import Machine
+from langbench.automata.process import Probs
+from langbench.core.errors import InputError
+from langbench.core.language import Language
+
+
+class MachineLanguage(Language):
+    """A language that is a machine: give `build`."""
+
+    def __init_subclass__(cls) -> None:
+        for method in {"start", "step", "probs"} & set(vars(cls)):
+            raise InputError(f"{cls.__name__} runs on its machine, which would ignore its `{method}`; override `build`")
+
+    @abstractmethod
+    def build(self) -> FiniteAutomaton | BoundedStack | CounterMachine:
+        """The machine. This is called once."""
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return self.build()
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self._machine.alphabet
+
+    def start(self) -> Hashable:
+        return self._machine.start()
+
+    def step(self, state: Any, symbol: str, /) -> Hashable:
+        return self._machine.step(state, symbol)
+
+    def probs(self, state: Any, /) -> Probs:
+        return self._machine.probs(state)
+
+    def as_stack(self) -> BoundedStack:
+        return self._machine if isinstance(self._machine, BoundedStack) else super().as_stack()
+
+    def as_counter_machine(self) -> CounterMachine:
+        return self._machine if isinstance(self._machine, CounterMachine) else super().as_counter_machine()
+
+    def _declared(self) -> Machine:
+        return self._machine

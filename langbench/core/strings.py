@@ -1,0 +1,145 @@
+"""Many strings as two flat arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self, TypeAlias, overload
+
+import numpy as np
+
+from langbench.automata.limits import check_limit
+from langbench.automata.process import Bools, Ints, offsets_of, ragged
+from langbench.core.errors import InputError, suggest
+from langbench.core.files import digest
+
+Text: TypeAlias = str | Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Strings:
+    """A ragged batch. Iterating yields tuples of symbols; a slice or an array of indices gives `Strings`."""
+
+    alphabet: tuple[str, ...]
+    ids: Ints  # [Σ length]: positions in the alphabet
+    offsets: Ints  # [strings + 1]
+    cut_at: int | None = None  # a string of this length was cut, so nothing is known of what follows it
+
+    def __post_init__(self) -> None:
+        # The kernels do not check bounds.
+        ids, offsets = np.ascontiguousarray(self.ids, np.int32), np.ascontiguousarray(self.offsets, np.int64)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) >= len(self.alphabet):
+            raise InputError("a symbol id is outside the alphabet")
+        if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != len(ids) or (np.diff(offsets) < 0).any():
+            raise InputError("offsets must rise from 0 to the number of ids")
+        vars(self).update(ids=ids, offsets=offsets)
+
+    @classmethod
+    def of(cls, alphabet: Sequence[str], strings: Iterable[Text]) -> Self:
+        """From lines of text, or from sequences of symbols."""
+        if isinstance(strings, str):
+            raise InputError("expected many strings but got one; put it in a list")
+        encoder = _Encoder(alphabet)
+        return cls(tuple(alphabet), *ragged([encoder.encode(string) for string in strings]))
+
+    @classmethod
+    def from_lines(cls, alphabet: Sequence[str], lines: Iterable[str], name: str | Path) -> Self:
+        """From the lines of the file `name`, which errors point into."""
+        encoder, strings = _Encoder(alphabet), []
+        for number, line in enumerate(lines, 1):
+            try:
+                strings.append(encoder.encode(line))
+            except InputError as error:
+                raise InputError(f"{name}, line {number}: {error}") from None
+        return cls(tuple(alphabet), *ragged(strings))
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def complete(self) -> Bools:
+        """[strings]: whether EOS follows."""
+        return np.asarray(self.lengths != self.cut_at)
+
+    @property
+    def prefix_offsets(self) -> Ints:
+        """[strings + 1]: where each string starts in an array with a row for each prefix."""
+        return self.offsets + np.arange(len(self.offsets))
+
+    @property
+    def targets(self) -> Ints:
+        """[Σ(length + 1)]: what follows each prefix. EOS is `len(alphabet)`; after a cut string, -1."""
+        return np.insert(self.ids, self.offsets[1:], np.where(self.complete, len(self.alphabet), -1))
+
+    def padded(self, fill: int) -> Ints:
+        """[strings, longest]"""
+        lengths = self.lengths
+        padded = np.full((len(self), lengths.max(initial=0)), fill, dtype=np.int64)
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = self.ids
+        return padded
+
+    def batches(self, prefixes: int) -> Iterator[Ints]:
+        """Indices of groups of like length, each with at most this many prefixes, padding included, or one string."""
+        order = np.argsort(self.lengths, kind="stable")
+        sizes = self.lengths[order] + 1
+        begin = 0
+        while begin < len(order):
+            window = sizes[begin : begin + prefixes]
+            count = max(1, int(np.count_nonzero(window * np.arange(1, len(window) + 1) <= prefixes)))
+            yield order[begin : begin + count]
+            begin += count
+
+    def digest(self) -> str:
+        return digest(
+            " ".join(self.alphabet).encode(),
+            self.ids.astype("<i4").tobytes(),
+            self.offsets.astype("<i8").tobytes(),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        for begin, end in pairwise(self.offsets.tolist()):
+            yield tuple(map(self.alphabet.__getitem__, self.ids[begin:end].tolist()))
+
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> tuple[str, ...]: ...
+    @overload
+    def __getitem__(self, index: slice | Ints | Bools) -> "Strings": ...
+    def __getitem__(self, index: Any) -> "tuple[str, ...] | Strings":
+        begin, end = self.offsets[:-1][index], self.offsets[1:][index]
+        if np.ndim(begin) == 0:
+            return tuple(self.alphabet[symbol] for symbol in self.ids[begin:end])
+        offsets = offsets_of(end - begin)
+        positions = np.arange(offsets[-1]) + np.repeat(begin - offsets[:-1], end - begin)
+        return Strings(self.alphabet, self.ids[positions], offsets, self.cut_at)
+
+    def __add__(self, other: "Strings") -> "Strings":
+        if (self.alphabet, self.cut_at) != (other.alphabet, other.cut_at):
+            raise InputError("only strings with the same alphabet and the same cut can be joined")
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.ids)])
+        return Strings(self.alphabet, np.concatenate([self.ids, other.ids]), offsets, self.cut_at)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Strings) and (self.digest(), self.cut_at) == (other.digest(), other.cut_at)
+
+    def __repr__(self) -> str:
+        return f"<Strings: {len(self):,} strings, {len(self.ids):,} symbols>"
+
+
+class _Encoder:
+    def __init__(self, alphabet: Sequence[str]) -> None:
+        self.ids = {symbol: number for number, symbol in enumerate(alphabet)}
+        self.characters = all(len(symbol) == 1 for symbol in alphabet)
+
+    def encode(self, string: Text) -> list[int]:
+        if isinstance(string, str):
+            string = list("".join(string.split())) if self.characters else string.split()
+        check_limit("string_length", len(string), f"a string of {len(string):,} symbols")
+        try:
+            return [self.ids[symbol] for symbol in string]
+        except KeyError as error:
+            [symbol] = error.args
+            raise InputError(f"unknown symbol {symbol!r:.60}; {suggest(str(symbol), self.ids)}") from None

@@ -1,0 +1,1 @@
+"""The protocol, training, evaluation, results and sweeps."""

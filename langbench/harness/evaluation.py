@@ -1,0 +1,128 @@
+"""One run: fit a model, score it, and store the result."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from langbench.automata.process import log
+from langbench.core.errors import InputError, RunFailed, Unsupported, explain
+from langbench.core.language import Language
+from langbench.harness.exact import find_pairs
+from langbench.harness.experiment import Experiment
+from langbench.harness.predictions import is_classifier
+from langbench.harness.protocol import protocol_settings
+from langbench.harness.provenance import blank_result
+from langbench.harness.results import FILE, Result, plain
+from langbench.harness.scoring import Scorer
+from langbench.harness.splits import TestSet, draw_test_set
+from langbench.harness.threshold import choose_threshold
+
+TRACEBACK = "LANGBENCH_TRACEBACK"
+
+
+def evaluate(
+    language: Language,
+    model: Any,
+    *,
+    seed: int = 0,
+    protocol: str | Mapping[str, Any] | None = None,
+    train: Mapping[str, Any] | None = None,
+    metrics: Sequence[str] | None = None,
+    device: str = "cpu",
+    results: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> Result:
+    """Fit a `Model` and score it; or score a `Predictor` or a torch module as it is.
+
+    The arguments are the command line's options. Nothing is written unless `results` names a folder.
+    Bad input raises `InputError`; a model that fails or is unsupported gives a result that says so.
+    """
+    experiment = Experiment.checked(
+        language,
+        model,
+        seed=seed,
+        protocol=protocol_settings(protocol),
+        train=train or {},
+        metrics=metrics,
+        device=device,
+    )
+    return run(experiment, None if results is None else Path(results), progress)
+
+
+def run(experiment: Experiment, results: Path | None, progress: bool) -> Result:
+    began = time.perf_counter()
+    result = blank_result(experiment)
+    tests = [draw_test_set(experiment.language, experiment.protocol, name) for name in experiment.protocol.splits]
+    result.info["splits"] = {test.name: test.summary() for test in tests}
+    if results is not None:
+        _make_folder(results)  # before the training that it would waste
+    predictor = None
+    try:
+        predictor = experiment.fit(progress)
+        _measure(experiment, predictor, tests, result)
+    except Unsupported as error:
+        result.status, result.reason = "unsupported", str(error)
+    except InputError:
+        raise
+    except Exception as error:
+        if os.environ.get(TRACEBACK):
+            raise
+        result.status, result.reason = (
+            "failed",
+            str(error) if isinstance(error, RunFailed) else explain(error),
+        )
+    result.environment["seconds"] = round(time.perf_counter() - began, 2)
+    if results is not None:
+        _store(result, predictor, results / result.folder_name())
+    return result
+
+
+def _measure(experiment: Experiment, predictor: Any, tests: list[TestSet], result: Result) -> None:
+    if is_classifier(predictor) and not hasattr(predictor, "accepts"):
+        raise RunFailed(f"fit returned {predictor!r:.60}, which has neither `next_log_probs` nor `accepts`")
+    notes = plain(dict(getattr(predictor, "info", {})))
+    result.model |= {key: notes.pop(key, None) for key in ("hidden_size", "parameters")}
+    result.info |= {"model": notes, "train_lengths": plain(experiment.lengths_seen())}
+
+    threshold, source = None, None
+    if not is_classifier(predictor):
+        threshold, source = choose_threshold(experiment.language, predictor, experiment.protocol, experiment.validation)
+    result.info |= {"threshold": threshold, "threshold_source": source}
+    try:
+        pairs = find_pairs(experiment.language, predictor)
+        result.info["state_pairs"] = len(pairs.chain)
+    except Unsupported as error:
+        pairs, result.info["not_exact"] = None, str(error)
+
+    log_threshold = float(log(np.array(np.nan if threshold is None else threshold)))
+    scorer = Scorer(experiment.language, predictor, experiment.metrics, log_threshold, pairs)
+    result.metrics = [row for test in tests for row in scorer.score(test)]
+    result.counterexample = scorer.counterexample
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"results: cannot make the folder {folder}: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"results: cannot write in {folder}")
+
+
+def _store(result: Result, predictor: Any, folder: Path) -> None:
+    _make_folder(folder)
+    if result.status == "ok" and hasattr(predictor, "save"):
+        try:
+            predictor.save(folder)
+        except Exception as error:  # the numbers are still good
+            result.info["weights_not_saved"] = explain(error)
+            print(f"warning: the weights were not saved: {explain(error)}", file=sys.stderr)
+    try:
+        result.save(folder / FILE)
+    except OSError as error:
+        raise RunFailed(f"cannot write {folder / FILE}: {error.strerror}") from None

@@ -1,0 +1,85 @@
+"""Exact sums over the reachable pairs of language and model states."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from langbench.automata import FiniteAutomaton
+from langbench.automata.chain import Chain
+from langbench.automata.limits import check_limit, current_limits
+from langbench.automata.process import Floats, ragged
+from langbench.core.errors import TooLarge, Unsupported
+from langbench.core.language import Language
+from langbench.core.metric import Prefixes
+from langbench.core.strings import Strings
+from langbench.harness.predictions import in_batches, predict
+from langbench.harness.protocol import Split
+
+# For each state that `limits.states` allows: steps of the model, and symbols in the prefixes that it is asked about.
+STEPS, SYMBOLS = 20, 50
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The product automaton, which moves as p does, and q in each of its states."""
+
+    chain: Chain
+    log_q: Floats
+
+    def weighted(self, split: Split) -> tuple[Prefixes, Floats]:
+        """The pairs that the split's strings can reach, and how often a string is expected to."""
+        if split.source is not None:
+            raise Unsupported("the strings do not come from p")
+        if split.lengths is None:
+            return Prefixes(self.chain.table, self.log_q), self.chain.visits()
+        log_visits = self.chain.window_log_visits(*split.lengths)
+        reached = log_visits > -np.inf
+        return Prefixes(self.chain.table[reached], self.log_q[reached]), np.exp(log_visits[reached])
+
+
+def find_pairs(language: Language, predictor: Any) -> Pairs:
+    """Raises `Unsupported` unless both sides have finitely many states, within the limits."""
+    if not all(hasattr(predictor, method) for method in ("start", "step", "next_log_probs")):
+        raise Unsupported("the model has no states to sum over")
+    automaton = language.as_automaton()
+    chain, prefixes = _product(automaton, predictor)
+    # q comes from the same method that the test strings meet, on a shortest prefix that reaches each pair.
+    log_q = np.empty_like(chain.table)
+    for indices, batch in in_batches(Strings(automaton.alphabet, *ragged(prefixes))):
+        log_q[indices] = predict(predictor, batch)[batch.prefix_offsets[1:] - 1]
+    return Pairs(chain, log_q)
+
+
+def _product(automaton: FiniteAutomaton, predictor: Any) -> tuple[Chain, list[list[int]]]:
+    limit = current_limits().states
+    too_large = TooLarge("there are too many pairs of language and model states; limits.states raises the limit")
+    if len(automaton) > limit or np.count_nonzero(automaton.table[:, :-1]) > STEPS * limit:
+        raise too_large
+    pairs: list[tuple[int, Hashable]] = [(0, predictor.start())]
+    numbers = {pairs[0]: 0}
+    prefixes: list[list[int]] = [[]]
+    transitions, steps, symbols = [], 0, 0
+    for (state, hidden), prefix in zip(pairs, prefixes, strict=True):  # both grow as we go
+        targets = np.zeros(len(automaton.alphabet), dtype=np.int32)
+        for symbol in np.flatnonzero(automaton.table[state, :-1]).tolist():
+            target = (
+                automaton.transitions.item(state, symbol),
+                predictor.step(hidden, automaton.alphabet[symbol]),
+            )
+            targets[symbol] = number = numbers.setdefault(target, len(pairs))
+            steps += 1
+            if number == len(pairs):
+                pairs.append(target)
+                prefixes.append([*prefix, symbol])
+                symbols += len(prefix)
+        if len(pairs) > limit or steps > STEPS * limit or symbols > SYMBOLS * limit:
+            raise too_large
+        check_limit(
+            "table_entries",
+            len(pairs) * automaton.table.shape[1],
+            f"a table of {len(pairs):,} pairs of states",
+        )
+        transitions.append(targets)
+    return Chain(np.array(transitions), automaton.table[[state for state, _ in pairs]]), prefixes

@@ -1,0 +1,145 @@
+"""Everything that decides a run, checked before the run starts."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from langbench.automata.limits import check_limit
+from langbench.automata.process import Ints
+from langbench.core import options
+from langbench.core.errors import InputError
+from langbench.core.language import Language, sample_cut
+from langbench.core.metric import Metric
+from langbench.core.model import Data, Train
+from langbench.core.registry import registry
+from langbench.core.strings import Strings
+from langbench.harness.models import is_module
+from langbench.harness.protocol import Protocol, stream
+
+
+@dataclass
+class Experiment:
+    language: Language
+    model: Any  # a Model, a Predictor, or a torch module
+    seed: int
+    protocol: Protocol
+    train: Train
+    metrics: dict[str, Metric]
+    device: str
+    _seen: list[Ints] = field(default_factory=list)  # the lengths in each batch that the model has taken
+
+    @classmethod
+    def checked(
+        cls,
+        language: Language,
+        model: Any,
+        *,
+        seed: int,
+        protocol: Mapping[str, Any],
+        train: Mapping[str, Any],
+        metrics: Sequence[str] | None,
+        device: str,
+    ) -> Self:
+        if not isinstance(language, Language):
+            raise InputError(f"{language!r} is not a Language; langbench.language makes one")
+        if isinstance(model, type) or not (is_module(type(model)) or any(hasattr(model, m) for m in _METHODS)):
+            raise InputError(f"{model!r} is no model, predictor or torch module; langbench.model makes one")
+        seed = options.convert(seed, int, "seed")
+        if not 0 <= seed < 2**63:
+            raise InputError(f"seed must be from 0 to 2**63 - 1, not {seed}")
+        tests, budget = options.build(Protocol, protocol, "protocol"), options.build(Train, train, "train")
+        check_limit(
+            "table_entries",
+            budget.batch_size * tests.train_length,
+            "train.batch_size by protocol.train_length",
+        )
+        check_limit("table_entries", tests.validation_strings, "protocol.validation_strings")
+        return cls(language, model, seed, tests, budget, _metrics(metrics), _device(device))
+
+    @property
+    def reference(self) -> bool:
+        return bool(getattr(self.model, "reference", False))
+
+    @cached_property
+    def validation(self) -> Strings:
+        rng = stream(self.protocol.seed, "validation")
+        return sample_cut(self.language, self.protocol.validation_strings, self.protocol.train_length, rng)
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the model is scored as it is."""
+        return not hasattr(self.model, "fit")
+
+    def fit(self, progress: bool) -> Any:
+        if self._is_module:
+            from langbench.networks.modules import ModulePredictor, check_causal
+
+            check_causal(self.model, len(self.language.alphabet) + 1)
+            return ModulePredictor(self.model, self.train.threads)
+        if self.is_fitted:
+            return self.model
+        data = Data(
+            alphabet=tuple(self.language.alphabet),
+            seed=self.seed,
+            batches=self._batches,
+            validation=self.validation,
+            train=self.train,
+            device=self.device,
+            progress=progress,
+            _language=self.language if self.reference else None,
+        )
+        return self.model.fit(data)
+
+    def lengths_seen(self) -> dict[str, Any] | None:
+        if not self._seen:
+            return None
+        lengths = np.concatenate(self._seen)
+        summary = {
+            "strings": len(lengths),
+            "min": int(lengths.min()),
+            "max": int(lengths.max()),
+            "mean": lengths.mean(),
+        }
+        return summary | {
+            "cut": np.mean(lengths == self.protocol.train_length),
+            "counts": np.bincount(lengths),
+        }
+
+    @property
+    def _is_module(self) -> bool:
+        return is_module(type(self.model)) and not any(hasattr(self.model, method) for method in _METHODS)
+
+    def _batches(self) -> Iterator[Strings]:
+        rng = stream(self.seed, "train")
+        for step in range(self.train.steps):
+            batch = sample_cut(self.language, self.train.batch_size, self.protocol.train_length, rng)
+            if step == len(self._seen):
+                self._seen.append(batch.lengths)
+            yield batch
+
+
+_METHODS = "fit", "next_log_probs", "accepts"
+
+
+def _metrics(names: Sequence[str] | None) -> dict[str, Metric]:
+    names = [names] if isinstance(names, str) else options.convert(names, list[str] | None, "metrics")
+    names = list(registry().named("metric")) if names is None else names
+    return {name: options.call(registry().find("metric", name).value, {}, f"metric {name}") for name in names}
+
+
+def _device(name: str) -> str:
+    if name == "cpu":
+        return name
+    if not re.fullmatch(r"auto|mps|cuda(:\d+)?", str(name)):
+        raise InputError(f"device must be cpu, cuda, cuda:N, mps or auto, not {name!r}")
+    import torch
+
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda"] * bool(present) + present + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if name != "auto" and name not in present:
+        raise InputError(f"device={name} is not available here; torch finds only {', '.join(present)}")
+    return present[0] if name == "auto" else name

@@ -1,0 +1,61 @@
+"""Asking a predictor about strings, and checking what it says."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from langbench.automata.process import Bools, Floats, Ints
+from langbench.core.errors import RunFailed
+from langbench.core.strings import Strings
+
+ENTRIES_AT_ONCE = 2**21
+TOLERANCE = 0.01  # of a row's sum: enough for half precision, too little for raw logits
+
+
+def is_classifier(predictor: Any) -> bool:
+    return not hasattr(predictor, "next_log_probs")
+
+
+def in_batches(strings: Strings) -> Iterator[tuple[Ints, Strings]]:
+    for indices in strings.batches(max(1, ENTRIES_AT_ONCE // (len(strings.alphabet) + 1))):
+        yield indices, strings[indices]
+
+
+def predict(predictor: Any, strings: Strings) -> Floats:
+    """log q after each prefix, normalised again in float64 so that rounding cannot pass for a KL."""
+    output = _as_array(predictor.next_log_probs(strings))
+    shape = len(strings.ids) + len(strings), len(strings.alphabet) + 1
+    if output.shape != shape:
+        raise RunFailed(f"next_log_probs must return {list(shape)}, a row for each prefix, not {list(output.shape)}")
+    log_q = output.astype(np.float64)
+    with np.errstate(over="ignore"):
+        totals = np.exp(log_q).sum(axis=1)
+    for row in np.flatnonzero(~(np.abs(totals - 1) <= TOLERANCE)):
+        string = np.searchsorted(strings.prefix_offsets, row, side="right") - 1
+        prefix = " ".join(strings[string][: row - strings.prefix_offsets[string]])
+        fault = "NaN" if np.isnan(totals[row]) else f"log-probabilities that sum to {totals[row]:.4g}, not 1,"
+        raise RunFailed(f"the model returned {fault} after the prefix {prefix[:80]!r}")
+    log_q -= np.log(totals)[:, None]
+    return log_q
+
+
+def classify(predictor: Any, strings: Strings) -> Bools:
+    output = _as_array(predictor.accepts(strings))
+    if output.shape != (len(strings),) or not np.isin(output, (0, 1)).all():
+        raise RunFailed(f"accepts must return True or False for each of {len(strings)} strings, not {output!r:.60}")
+    return output.astype(bool)
+
+
+def chosen(log_q: Floats, strings: Strings) -> Floats:
+    """[Σ(length + 1)]: log q of each symbol of the strings, and of their EOS."""
+    return np.asarray(log_q[np.arange(len(log_q)), strings.targets])
+
+
+def weakest(log_q: Floats, strings: Strings) -> Floats:
+    """[strings]: the least log q along each. A string is accepted when this is above log α."""
+    return np.minimum.reduceat(chosen(log_q, strings), strings.prefix_offsets[:-1])
+
+
+def _as_array(output: Any) -> np.ndarray:
+    return np.asarray(output.detach().cpu().double() if hasattr(output, "detach") else output)

@@ -1,0 +1,93 @@
+"""The `protocol.*` options: what a model is trained and tested on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from langbench.automata.limits import check_limit
+from langbench.core import options
+from langbench.core.errors import InputError
+from langbench.core.language import check_window
+from langbench.core.registry import registry
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Split:
+    lengths: tuple[int, int] | None = None  # None leaves the lengths to the source
+    strings: int = 1000  # members, and as many non-members
+    source: str | None = None  # a sampler that the language names, or a file of members; None is p
+
+    @property
+    def natural(self) -> bool:
+        return self.lengths is None and self.source is None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    version: int
+    seed: int  # of the test and validation strings, which the run's seed must not touch
+    train_length: int
+    validation_strings: int
+    threshold: float | Literal["auto", "fit"] | None
+    splits: dict[str, Any]  # of Split
+
+    def __post_init__(self) -> None:
+        for name, least in ("seed", 0), ("train_length", 1), ("validation_strings", 1):
+            if getattr(self, name) < least:
+                raise InputError(f"protocol.{name} must be at least {least}, not {getattr(self, name)}")
+        check_limit("string_length", self.train_length, "protocol.train_length")
+        if isinstance(self.threshold, float) and not 0 <= self.threshold < 1:
+            raise InputError(f"protocol.threshold must be a probability below 1, auto or fit, not {self.threshold}")
+        splits = {name: _split(name, given) for name, given in self.splits.items() if given is not None}
+        if not splits:
+            raise InputError("protocol.splits is empty")
+        vars(self).update(splits=splits, threshold="auto" if self.threshold is None else self.threshold)
+
+
+def _split(name: str, given: Mapping[str, Any]) -> Split:
+    option = f"protocol.splits.{name}"
+    split = options.build(Split, given, option)
+    if split.lengths is not None:
+        check_window(split.lengths, f"{option}.lengths")
+    if split.strings < 1:
+        raise InputError(f"{option}.strings must be at least 1, not {split.strings}")
+    check_limit("table_entries", split.strings * (1 + sum(split.lengths or ()) / 2), f"the size of {option}")
+    return split
+
+
+def protocol_settings(given: str | Mapping[str, Any] | None, folder: Path = Path()) -> dict[str, Any]:
+    """A preset by name or file, or changes to the preset that `given["name"]` picks.
+
+    A preset's splits replace the default's. Changes merge into splits by name, and None removes one.
+    """
+    changes = {"name": given} if isinstance(given, str) else dict(given or {})
+    name = str(changes.pop("name", DEFAULT))
+    preset, home = registry().preset("protocol", name)
+    settings = registry().preset("protocol", DEFAULT)[0] | {"version": 1} | preset | {"name": name}
+    settings.pop("description", None)
+    splits = _located(settings["splits"], home)
+    for key, split in _located(changes.pop("splits", {}), folder).items():
+        splits[key] = {**(splits.get(key) or {}), **split} if isinstance(split, Mapping) else split
+    return settings | changes | {"splits": splits}
+
+
+def _located(splits: Any, folder: Path) -> dict[str, Any]:
+    """Splits whose files are found from `folder`."""
+    if not isinstance(splits, Mapping):
+        raise InputError(f"protocol.splits must map names to splits, not {splits!r}")
+    located = dict(splits)
+    for name, split in splits.items():
+        if isinstance(split, Mapping) and split.get("source") and (folder / str(split["source"])).is_file():
+            located[name] = {**split, "source": str(folder / str(split["source"]))}
+    return located
+
+
+def stream(seed: int, purpose: str) -> np.random.Generator:
+    """Random numbers that are independent of those for any other purpose."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(purpose.encode())))

@@ -1,0 +1,119 @@
+"""Torch modules that map token ids [batch, time] to logits [batch, time, vocab]."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_model, save_model
+from torch import Tensor, nn
+
+from langbench.automata.process import Floats
+from langbench.core.errors import InputError, RunFailed
+from langbench.core.model import Predictor
+from langbench.core.strings import Strings
+
+TOKENS_AT_ONCE = 2**14
+
+
+@dataclass(eq=False)
+class ModulePredictor(Predictor):
+    """The last id is BOS on the way in and EOS on the way out."""
+
+    module: nn.Module
+    threads: int = 1
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def next_log_probs(self, strings: Strings) -> Floats:
+        log_probs = np.empty((len(strings.ids) + len(strings), len(strings.alphabet) + 1))
+        with evaluating(self.module), using_threads(self.threads):
+            for group in strings.batches(TOKENS_AT_ONCE):
+                batch = strings[group]
+                logits = prefix_logits(self.module, batch).cpu().double()
+                shifts = strings.prefix_offsets[group] - batch.prefix_offsets[:-1]
+                log_probs[np.arange(len(logits)) + np.repeat(shifts, batch.lengths + 1)] = logits.log_softmax(
+                    dim=1
+                ).numpy()
+        return log_probs
+
+    @property
+    def info(self) -> dict[str, Any]:
+        size = getattr(self.module, "hidden_size", None)
+        return {
+            "hidden_size": size,
+            "parameters": sum(p.numel() for p in self.module.parameters()),
+            **self.notes,
+        }
+
+    def save(self, folder: Path) -> None:
+        save_model(self.module, str(folder / "weights.safetensors"))
+
+
+def prefix_logits(module: nn.Module, strings: Strings) -> Tensor:
+    """[Σ(length + 1), vocab]. Padding comes last, where a causal module cannot see it."""
+    bos = len(strings.alphabet)
+    tokens = np.pad(strings.padded(bos), ((0, 0), (1, 0)), constant_values=bos)
+    logits = _forward(module, torch.from_numpy(tokens), bos + 1)
+    real = np.flatnonzero(np.arange(tokens.shape[1]) <= strings.lengths[:, None])
+    return logits.flatten(0, 1).index_select(0, torch.from_numpy(real).to(logits.device))
+
+
+def _forward(module: nn.Module, tokens: Tensor, vocab_size: int) -> Tensor:
+    device = next((tensor.device for tensor in chain(module.parameters(), module.buffers())), "cpu")
+    logits = module(tokens.to(device))
+    if not isinstance(logits, Tensor) or logits.shape != (*tokens.shape, vocab_size):
+        got = list(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+        raise InputError(f"{type(module).__name__} must return logits {[*tokens.shape, vocab_size]}, not {got}")
+    return logits
+
+
+def check_causal(module: nn.Module, vocab_size: int, length: int = 12) -> None:
+    """Refuse a module whose logits for a prefix depend on what follows it, or on the rest of the batch."""
+    tokens = torch.randint(vocab_size, (4, length), generator=torch.Generator().manual_seed(0))
+    tokens[:, 0] = vocab_size - 1
+    with evaluating(module):
+        whole = _forward(module, tokens, vocab_size)
+        if whole.isnan().any():
+            raise RunFailed(f"{type(module).__name__} returned NaN")
+        noise = max(1e-4, 4 * torch.finfo(whole.dtype).eps) * max(1.0, float(whole.nan_to_num(0, 0, 0).abs().max()))
+        if not torch.allclose(_forward(module, tokens[:1], vocab_size), whole[:1], rtol=0, atol=noise):
+            raise InputError(f"{type(module).__name__}'s logits for a string depend on the rest of its batch")
+        for seen in range(1, length):
+            changed = torch.cat([tokens[:, :seen], (tokens[:, seen:] + 1) % vocab_size], dim=1)
+            if not torch.allclose(_forward(module, changed, vocab_size)[:, :seen], whole[:, :seen], rtol=0, atol=noise):
+                raise InputError(f"{type(module).__name__} is not causal: position {seen - 1} sees a later token")
+
+
+def load_weights(module: nn.Module, path: str) -> None:
+    try:
+        load_model(module, path)
+    except (SafetensorError, RuntimeError, OSError) as error:
+        raise InputError(f"model.weights: {path} does not fit the model: {' '.join(str(error).split())}") from None
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """No dropout and no gradients, and the module as it was afterwards."""
+    modes = {part: part.training for part in module.modules()}
+    module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for part, mode in modes.items():
+            part.training = mode
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

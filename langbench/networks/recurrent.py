@@ -1,0 +1,156 @@
+"""Networks with given weights, laid out as `torch.nn.RNN` and `LSTM` lay theirs out."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import save_file
+from torch import Tensor
+
+from langbench.automata.limits import check_limit
+from langbench.automata.process import Floats
+from langbench.core.model import Predictor
+from langbench.core.strings import Strings
+
+MARGIN = 30  # softmax has no zeros: an illegal symbol gets at most e^-MARGIN of the rarest legal one's probability
+SPARSE_FROM = 256  # compiled states that are this wide are nearly all zeros
+ACTIVATIONS = 2**22
+
+
+def zeros(*shape: int) -> NDArray[np.float32]:
+    return np.zeros(shape, dtype=np.float32)
+
+
+@dataclass(eq=False)
+class Recurrent(Predictor):
+    """Symbols go in one-hot, the state starts at zero, and h before a symbol gives that symbol's logits.
+
+    Weights are float32 arrays, all zero until a compiler fills them, and stored input first.
+    """
+
+    gates: ClassVar[int]
+    vectors: ClassVar[int]  # in the state; h is the first
+
+    alphabet: tuple[str, ...]
+    width: int
+    construction: str
+    _latest: tuple[Hashable, Any] = field(default=(None, None), init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_limit("hidden_size", self.width, f"the {self.construction} construction's hidden size, {self.width:,},")
+        symbols, units = len(self.alphabet), self.gates * self.width
+        self.input, self.recurrent, self.bias = zeros(symbols, units), zeros(self.width, units), zeros(units)
+        self.readout, self.readout_bias = zeros(self.width, symbols + 1), zeros(symbols + 1)
+
+    @abstractmethod
+    def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
+        """The next state, [batch, vectors·width]."""
+
+    def advance(self, state: Tensor, symbols: Tensor) -> Tensor:
+        """One step. A single state may meet many symbols."""
+        from_input = torch.from_numpy(self.input)[symbols] + torch.from_numpy(self.bias)
+        return self.activate(from_input + self._times(state, self.recurrent), state)
+
+    def logits(self, state: Tensor) -> Tensor:
+        return self._times(state, self.readout) + torch.from_numpy(self.readout_bias)
+
+    def _times(self, state: Tensor, weights: NDArray[np.float32]) -> Tensor:
+        hidden = state[:, : self.width]
+        return (hidden.to_sparse() if self.width >= SPARSE_FROM else hidden) @ torch.from_numpy(weights)
+
+    def next_log_probs(self, strings: Strings) -> Floats:
+        logits = torch.empty(len(strings.ids) + len(strings), len(self.alphabet) + 1)
+        ids = torch.from_numpy(strings.ids.astype(np.int64))
+        order, size = (
+            np.argsort(-strings.lengths, kind="stable"),
+            max(1, ACTIVATIONS // max(len(self.bias), 1)),
+        )
+        for begin in range(0, len(order), size):
+            group = order[begin : begin + size]  # longest first, so those still running are a prefix of it
+            lengths = strings.lengths[group]
+            symbols_at, rows_at = (
+                torch.from_numpy(strings.offsets[group]),
+                torch.from_numpy(strings.prefix_offsets[group]),
+            )
+            state = torch.zeros(len(group), self.vectors * self.width)
+            for time in range(lengths[0] + 1):
+                logits[rows_at[: len(state)] + time] = self.logits(state)
+                running = int(np.count_nonzero(lengths > time))
+                state = self.advance(state[:running], ids[symbols_at[:running] + time])
+        return logits.double().log_softmax(dim=1).numpy()
+
+    def start(self) -> Hashable:
+        return b"", b""
+
+    def step(self, state: Any, symbol: str) -> Hashable:
+        """A state is the positions and values of the vector's non-zero entries."""
+        if self._latest[0] != state:  # a search asks for each symbol in turn
+            vector = zeros(1, self.vectors * self.width)
+            vector[0, np.frombuffer(state[0], dtype=np.intp)] = np.frombuffer(state[1], dtype=np.float32)
+            self._latest = (
+                state,
+                self.advance(torch.from_numpy(vector), torch.arange(len(self.alphabet))).numpy(),
+            )
+        vector = self._latest[1][self._ids[symbol]]
+        nonzero = np.flatnonzero(vector != 0)
+        return nonzero.tobytes(), vector[nonzero].tobytes()
+
+    @property
+    def info(self) -> dict[str, Any]:
+        weights = self.input, self.recurrent, self.bias, self.readout, self.readout_bias
+        sizes = {"hidden_size": self.width, "parameters": sum(array.size for array in weights)}
+        return {**sizes, "construction": self.construction, "margin": MARGIN}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """Under the names that a stock `rnn` and a linear `readout` would have."""
+        arrays = {
+            "rnn.weight_ih_l0": self.input.T,
+            "rnn.weight_hh_l0": self.recurrent.T,
+            "rnn.bias_ih_l0": self.bias,
+            "rnn.bias_hh_l0": np.zeros_like(self.bias),
+            "readout.weight": self.readout.T,
+            "readout.bias": self.readout_bias,
+        }
+        return {name: torch.from_numpy(array).contiguous() for name, array in arrays.items()}
+
+    def save(self, folder: Path) -> None:
+        save_file(self.state_dict(), folder / "weights.safetensors")
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {symbol: number for number, symbol in enumerate(self.alphabet)}
+
+
+class ElmanRNN(Recurrent):
+    """h′ = ReLU(U h + V y + b)."""
+
+    gates, vectors = 1, 1
+
+    def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
+        return preactivations.relu()
+
+
+class SaturatedLSTM(Recurrent):
+    """An LSTM with step functions for gates (Merrill, §2.3): c′ = f·c + i·g and h′ = o·tanh c′."""
+
+    gates, vectors = 4, 2
+
+    def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
+        i, f, g, o = (preactivations > 0).float().reshape(len(preactivations), 4, self.width).unbind(dim=1)
+        cell = f * state[:, self.width :] + i * (2 * g - 1)
+        return torch.cat([o * cell.tanh(), cell], dim=1)
+
+
+def write_lookup(network: Recurrent, units: slice, rows: Floats, start: Floats, level: float = 1.0) -> None:
+    """A readout for one-hot `units`: unit i at `level` gives `rows[i]`, and all at zero give `start`."""
+    table = np.vstack([start, rows])
+    floor = np.log(table[table > 0].min()) - MARGIN
+    logits = np.log(table, where=table > 0, out=np.full_like(table, floor))
+    network.readout_bias[:] = logits[0]
+    network.readout[units] = (logits[1:] - network.readout_bias) / level

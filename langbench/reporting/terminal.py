@@ -1,0 +1,155 @@
+"""Tables for the terminal. Every cell is `Text`, so nothing in a name is taken for markup."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from langbench.harness.results import Result
+
+SUMMARY_METRICS = {"kl_per_token": "KL/token", "recognition_accuracy": "accuracy"}
+
+
+def new_table(*headers: str, left: int = 1) -> Table:
+    """The first `left` columns hold words, and the rest numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        table.add_column(Text(header), justify="left" if index < left else "right", overflow="fold")
+    return table
+
+
+def number(value: float) -> str:
+    """Three significant digits, or more where three would round a share up to a perfect 1."""
+    digits = 3
+    while value < 1 and f"{value:.{digits}g}" == "1":
+        digits += 1
+    return f"{value:.{digits}g}"
+
+
+def option(key: str, value: Any) -> str:
+    """As it is written on the command line."""
+    text = {"None": "null", "True": "true", "False": "false"}.get(repr(value), str(value))
+    return f"{key}={text if isinstance(value, str) else text.replace(' ', '')}"
+
+
+class Notes:
+    """Numbered reasons, each printed once under a table."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def mark(self, reason: str | None) -> str:
+        return f"[{self.numbers.setdefault(str(reason), len(self.numbers) + 1)}]"
+
+    def lines(self) -> list[Text]:
+        return [Text(f"[{number}] {reason}") for reason, number in self.numbers.items()]
+
+
+def result_table(result: Result) -> RenderableType:
+    """One run: metrics by splits."""
+    size = result.model["hidden_size"]
+    heading = [
+        Text("language  " + _with_options(result.language, result.language["options"])),
+        Text(
+            "model     "
+            + _with_options(result.model, result.model["options"])
+            + (" (reference)" if result.model["reference"] else "")
+            + ("" if size is None else f", width {size:,}")
+            + f", seed {result.seed}"
+        ),
+    ]
+    if result.status != "ok":
+        return Group(*heading, Text(f"{result.status}: {result.reason}"))
+    splits, notes = list(result.protocol["splits"]), Notes()
+    table = new_table("metric", *(_split_title(result, split) for split in splits))
+    cells: dict[str, dict[str, str]] = {}
+    for row in result.metrics:
+        name = row["name"] + (f" {row['slice']}" if "slice" in row else "")
+        cells.setdefault(name, {})[row["split"]] = _cell(row, notes) + _uncertainty(row)
+    for name, by_split in cells.items():
+        table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
+    footer = notes.lines()
+    if result.info.get("threshold") is not None:
+        source = {
+            "min_prob": "half the smallest true probability",
+            "fit": "fitted on validation",
+            "given": "as given",
+        }
+        footer.append(Text(f"threshold {number(result.info['threshold'])}, {source[result.info['threshold_source']]}"))
+    if (wrong := result.counterexample) is not None:
+        text = " ".join(wrong["string"][:30]) + (f" ... ({len(wrong['string'])} symbols)" * (len(wrong["string"]) > 30))
+        footer.append(Text(f"wrongly {'rejects' if wrong['member'] else 'accepts'}: {text or 'the empty string'}"))
+    return Group(*heading, Text(), table, Text(), *footer)
+
+
+def summary_table(results: Sequence[Result]) -> RenderableType:
+    """A sweep: a line for each run, named by what sets it apart from the others."""
+    splits = list(dict.fromkeys(split for result in results for split in result.protocol["splits"]))
+    windows = [split for split in splits if split != "natural"] or splits
+    measured = list(dict.fromkeys(row["name"] for result in results for row in result.metrics))
+    shown = [name for name in SUMMARY_METRICS if name in measured] or measured[:2]
+    columns = [(name, split) for name in shown for split in windows]
+    titles = (f"{SUMMARY_METRICS.get(name, name)}\n{split}" for name, split in columns)
+    table, notes, last = new_table("language", "model", "width", *titles, left=2), Notes(), None
+    languages, models = _labels(results, "language"), _labels(results, "model")
+    for result, language, model, rest in zip(results, languages, models, _differences(results), strict=True):
+        if last not in (None, language):
+            table.add_section()
+        rows = {(row["name"], row["split"]): row for row in result.metrics if "slice" not in row}
+        if result.status == "ok":
+            cells = [
+                str(result.model["hidden_size"] or ""),
+                *(_cell(rows[c], notes) if c in rows else "" for c in columns),
+            ]
+        else:
+            cells = ["", result.status, notes.mark(result.reason)]
+        name = " ".join([model + "*" * result.model["reference"], *rest])
+        table.add_row(Text(language * (language != last)), Text(name), *map(Text, cells))
+        last = language
+    legend = [Text("* a reference: built from the language, not learned")] * any(r.model["reference"] for r in results)
+    return Group(table, Text(), *legend, *notes.lines())
+
+
+def _cell(row: Mapping[str, Any], notes: Notes) -> str:
+    return f"n/a {notes.mark(row['reason'])}" if row["value"] is None else number(row["value"])
+
+
+def _uncertainty(row: Mapping[str, Any]) -> str:
+    if row["method"] == "exact":
+        return " exact"
+    return f" ± {row['stderr']:.2g}" if row["stderr"] else ""
+
+
+def _split_title(result: Result, name: str) -> str:
+    lengths = result.protocol["splits"][name]["lengths"]
+    return name if lengths is None else f"{name} {lengths[0]}-{lengths[1]}"
+
+
+def _with_options(section: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    return " ".join([section["name"], *(option(key, value) for key, value in options.items() if value is not None)])
+
+
+def _labels(results: Sequence[Result], kind: str) -> Iterator[str]:
+    sections = [getattr(result, kind) for result in results]
+    for section in sections:
+        namesakes = [other["options"] for other in sections if other["name"] == section["name"]]
+        varied = {
+            key: value for key, value in section["options"].items() if any(o.get(key) != value for o in namesakes)
+        }
+        yield " ".join([section["name"], *(option(key, value) for key, value in varied.items())])
+
+
+def _differences(results: Sequence[Result]) -> Iterator[list[str]]:
+    settings = [
+        dict(_flat({"seed": r.seed, "train": r.train, "protocol": r.protocol, "limits": r.limits})) for r in results
+    ]
+    for own in settings:
+        yield [option(key, value) for key, value in own.items() if any(other.get(key) != value for other in settings)]
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]

@@ -1,0 +1,136 @@
+"""Whether q, cut at a threshold, is the language as a set."""
+
+import math
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from langbench import Batch, Metric, Prefixes, Score
+from langbench_metrics.ratio import Ratio
+
+
+class Share(Metric):
+    """The share of some strings that the model gets right."""
+
+    better = "higher"
+    if_empty = "there are no members"
+
+    @abstractmethod
+    def right(self, batch: Batch) -> np.ndarray | None:
+        """A boolean for each string that counts."""
+
+    def start(self) -> Ratio:
+        return Ratio()
+
+    def update(self, tally: Ratio, batch: Batch) -> Ratio:
+        right = self.right(batch)
+        return tally if right is None else tally.add(right)
+
+    def finish(self, tally: Ratio) -> list[Score]:
+        return [tally.score(self.if_empty)]
+
+
+class MemberRecall(Share):
+    """The share of members that are accepted."""
+
+    needs = "decisions"
+
+    def right(self, batch: Batch) -> np.ndarray | None:
+        return batch.accepted if batch.members else None
+
+
+class NonmemberRejection(Share):
+    """The share of non-members that are rejected."""
+
+    needs = "decisions"
+    if_empty = "there are no non-members to test"
+
+    def right(self, batch: Batch) -> np.ndarray | None:
+        return None if batch.members else ~batch.accepted
+
+
+class RecognitionAccuracy(Metric):
+    """The mean of member_recall and nonmember_rejection."""
+
+    needs = "decisions"
+    better = "higher"
+    halves = MemberRecall(), NonmemberRejection()
+
+    def start(self) -> list[Ratio]:
+        return [half.start() for half in self.halves]
+
+    def update(self, tally: list[Ratio], batch: Batch) -> list[Ratio]:
+        return [half.update(part, batch) for half, part in zip(self.halves, tally, strict=True)]
+
+    def finish(self, tally: list[Ratio]) -> list[Score]:
+        [a], [b] = (half.finish(part) for half, part in zip(self.halves, tally, strict=True))
+        if a.value is None or b.value is None:
+            return [Score(None, reason=a.reason or b.reason)]
+        stderr = None if a.stderr is None or b.stderr is None else math.hypot(a.stderr, b.stderr) / 2
+        return [Score((a.value + b.value) / 2, stderr, sum(part.n for part in tally))]
+
+
+class NextSetAccuracy(Share):
+    """The share of members at all of whose prefixes the symbols above the threshold are the legal ones."""
+
+    def right(self, batch: Batch) -> np.ndarray | None:
+        if batch.prefixes is None:
+            return None
+        wrong = ((batch.prefixes.log_q > batch.log_threshold) != batch.prefixes.legal).any(axis=1)
+        return np.asarray(batch.per_string(wrong) == 0)
+
+
+class AnswerAccuracy(Share):
+    """The share of members whose every answer is the model's likeliest symbol."""
+
+    if_empty = "no test string has an answer position"
+
+    def right(self, batch: Batch) -> np.ndarray | None:
+        if batch.prefixes is None or batch.answers is None:
+            return None
+        log_q, legal = batch.prefixes.log_q[batch.answers], batch.prefixes.legal[batch.answers]
+        wrong = np.zeros_like(batch.answers)
+        # A tie is wrong, or the alphabet's order would decide it.
+        wrong[batch.answers] = log_q.max(1, where=legal, initial=-np.inf) <= log_q.max(1, where=~legal, initial=-np.inf)
+        return np.asarray((batch.per_string(wrong) == 0)[batch.per_string(batch.answers) > 0])
+
+
+class Extremes(NamedTuple):
+    legal: float = math.inf
+    illegal: float = -math.inf
+    any_illegal: bool = False
+    strings: int = 0
+
+    def including(self, prefixes: Prefixes, strings: int = 0) -> "Extremes":
+        return Extremes(
+            float(prefixes.log_q.min(where=prefixes.legal, initial=self.legal)),
+            float(prefixes.log_q.max(where=~prefixes.legal, initial=self.illegal)),
+            self.any_illegal or not prefixes.legal.all(),
+            self.strings + strings,
+        )
+
+
+class Margin(Metric):
+    """The smallest legal log-probability less the largest illegal one. Positive if some threshold is perfect."""
+
+    better = "higher"
+
+    def start(self) -> Extremes:
+        return Extremes()
+
+    def update(self, tally: Extremes, batch: Batch) -> Extremes:
+        return tally if batch.prefixes is None else tally.including(batch.prefixes, len(batch.strings))
+
+    def finish(self, tally: Extremes) -> list[Score]:
+        if not tally.any_illegal:
+            return [Score(None, reason="no symbol is ever illegal")]
+        return [
+            Score(
+                -math.inf if tally.legal == -math.inf else tally.legal - tally.illegal,
+                n=tally.strings or None,
+            )
+        ]
+
+    def exact(self, prefixes: Prefixes, visits: np.ndarray) -> list[Score]:
+        return self.finish(Extremes().including(prefixes))

@@ -1,0 +1,16 @@
+"""Apart from the plugin's hooks, so that listing the models does not import torch."""
+
+from torch import Tensor, nn
+
+
+class LSTMModule(nn.Module):
+    def __init__(self, vocab_size: int, hidden_size: int, layers: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocab_size, hidden_size)
+        self.rnn = nn.LSTM(hidden_size, hidden_size, layers, batch_first=True)
+        self.readout = nn.Linear(hidden_size, vocab_size)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        hidden, _ = self.rnn(self.embedding(tokens))
+        logits: Tensor = self.readout(hidden)
+        return logits
