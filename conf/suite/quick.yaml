@@ -7,3 +7,4 @@ languages:
   - boolean_eval
   - {name: boolean_eval, max_depth: 3}
 models: [oracle, compiled_rnn, saturated_lstm, uniform, lstm]
+train: {steps: 1000}

@@ -35,6 +35,7 @@ class Chain:
     def can_end(self) -> Bools:
         return _reached(self.matrix.T, np.flatnonzero(self.table[:, -1]))
 
+    @cached_property
     def visits(self) -> Floats:
         """How often a string is expected to be in each state: n = e₀ᵀ(I − P)⁻¹."""
         from scipy.sparse import identity

@@ -48,12 +48,7 @@ class CounterMachine(Machine):
         states, counters = len(self.weights), np.shape(self.increments)[-1]
         arcs = (states, 2**counters, len(alphabet))
         shapes = [np.shape(array) for array in (self.transitions, self.increments, self.resets, self.weights)]
-        if states == 0 or shapes != [
-            arcs,
-            (*arcs, counters),
-            (*arcs, counters),
-            (*arcs[:2], len(alphabet) + 1),
-        ]:
+        if states == 0 or shapes != [arcs, (*arcs, counters), (*arcs, counters), (*arcs[:2], len(alphabet) + 1)]:
             raise InputError(f"a counter machine's arrays do not fit together: their shapes are {shapes}")
         names = tuple(self.names or range(states))
         table = normalized(np.reshape(self.weights, (-1, len(alphabet) + 1)), list(product(names, range(2**counters))))
@@ -95,10 +90,7 @@ class CounterMachine(Machine):
                     pending.extend((move.target, after) for after in masks_after(mask, move.updates))
         arcs = (len(numbers), 2**counters, len(alphabet))
         transitions, weights = np.zeros(arcs, dtype=np.int32), np.zeros((*arcs[:2], len(alphabet) + 1))
-        increments, resets = (
-            np.zeros((*arcs, counters), dtype=np.int64),
-            np.zeros((*arcs, counters), dtype=bool),
-        )
+        increments, resets = (np.zeros((*arcs, counters), dtype=np.int64), np.zeros((*arcs, counters), dtype=bool))
         for (state, mask), moves in found.items():
             for symbol, move in moves.items():
                 at = numbers[state], mask, -1 if symbol is EOS else alphabet.index(symbol)
@@ -121,8 +113,10 @@ class CounterMachine(Machine):
         return int(self.increments.shape[-1])
 
     def updates(self, state: int, mask: int, symbol: int) -> tuple[int | None, ...]:
-        arc = state, mask, symbol
-        return tuple(None if self.resets[arc][i] else int(self.increments[arc][i]) for i in range(self.counters))
+        pairs = zip(
+            self.resets[state, mask, symbol].tolist(), self.increments[state, mask, symbol].tolist(), strict=True
+        )
+        return tuple(None if reset else increment for reset, increment in pairs)
 
     def arcs(self, state: int, mask: int) -> Iterator[tuple[int, int, int]]:
         """Each legal symbol, with the state and each mask that it may lead to."""

@@ -21,12 +21,7 @@ def explain(error: BaseException) -> str:
     """One line for an exception from someone else's code, with the place in that code."""
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
-    libraries = (
-        str(Path(__file__).parents[1]),
-        sysconfig.get_path("stdlib"),
-        sysconfig.get_path("purelib"),
-        "<",
-    )
+    libraries = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""

@@ -59,9 +59,14 @@ class FiniteAutomaton(Machine):
     def chain(self) -> tuple[Chain, list[Hashable]]:
         return self._chain, list(self.names)
 
-    def visits(self) -> Floats:
-        """[states]: expected visits by one string. They sum to the mean length plus 1."""
-        return self._chain.visits()
+    def mean_length(self) -> float:
+        return float(self._chain.visits.sum() - 1)
+
+    def entropy(self) -> float:
+        """Of a whole string, in nats: each state's entropy, by its expected visits."""
+        from scipy.special import entr
+
+        return float((self._chain.visits * entr(self.table).sum(axis=1)).sum())
 
     def _skeleton(self, horizon: int) -> Chain:
         return self._chain

@@ -178,13 +178,7 @@ def sample(
 
 @kernel
 def sample_lengths(
-    machine: Any,
-    config: Ints,
-    table: Floats,
-    skeleton: Ints,
-    tails: Floats,
-    offsets: Ints,
-    rng: np.random.Generator,
+    machine: Any, config: Ints, table: Floats, skeleton: Ints, tails: Floats, offsets: Ints, rng: np.random.Generator
 ) -> Ints:
     """Strings from p given their lengths: p(y | s, r left) = p(y | s)·tails[r − 1, s′] / tails[r, s]."""
     ids = np.empty(offsets[-1], dtype=np.int32)

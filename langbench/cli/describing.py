@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from langbench.automata.process import EOS, log
+from langbench.automata.process import EOS
 from langbench.cli import output
 from langbench.core.errors import InputError, Unsupported
 from langbench.core.language import Language
@@ -49,9 +49,7 @@ def show(words: list[str]) -> None:
         if "language" in settings or "model" not in settings:
             language = language_of(settings)
             output.show(
-                _facts({**_identity("language", language), **dict(_measures(language))}),
-                "",
-                _diagram(language),
+                _facts({**_identity("language", language), **dict(_measures(language))}), "", _diagram(language)
             )
         if "model" in settings:
             output.show(_facts(_identity("model", model_of(settings))))
@@ -82,19 +80,22 @@ def _measures(language: Language) -> Iterator[tuple[str, str]]:
     except Unsupported as reason:
         yield "states", str(reason)
         strings = language.sample(ESTIMATE_STRINGS)
-        entropy, tokens = -language.log_probs(strings).mean(), strings.lengths.mean() + 1
-        method = f"from {ESTIMATE_STRINGS:,} samples"
+        yield "entropy", _estimate(-language.log_probs(strings), " nats a string")
+        yield "mean length", _estimate(strings.lengths)
     else:
         yield "states", f"{len(automaton):,}"
-        visits, table = automaton.visits(), automaton.table
-        entropy = visits @ np.multiply(table, -log(table), where=table > 0, out=np.zeros_like(table)).sum(axis=1)
-        tokens, method = visits.sum(), "exact"
-    yield "entropy", f"{entropy:.4g} nats a string, {entropy / tokens:.4g} a token ({method})"
-    yield "mean length", f"{tokens - 1:.4g} ({method})"
+        entropy, length = automaton.entropy(), automaton.mean_length()
+        yield "entropy", f"{entropy:.6g} nats a string, {entropy / (length + 1):.6g} a token (exact)"
+        yield "mean length", f"{length:.6g} (exact)"
     yield "min_prob", "not known" if language.min_prob is None else number(language.min_prob)
     examples = sorted(set(language.sample(30)), key=lambda string: (len(string), string))
     spread = examples[:: max(1, len(examples) // 5)][:5]
     yield "examples", "\n".join(_some(string, SHOWN_SYMBOLS) or "(the empty string)" for string in spread)
+
+
+def _estimate(values: np.ndarray, unit: str = "") -> str:
+    error = values.std(ddof=1) / np.sqrt(len(values))
+    return f"{values.mean():.3g} ± {error:.2g}{unit} (from {len(values):,} samples)"
 
 
 def _diagram(language: Language) -> RenderableType:

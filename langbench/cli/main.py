@@ -45,7 +45,7 @@ def run(
 
 @app.command("list")
 def list_() -> None:
-    """List the languages, models, metrics, formats, suites and protocols."""
+    """List what the installed plugins offer."""
     from langbench.cli import describing
 
     describing.list_plugins()
@@ -83,10 +83,10 @@ def sample(
 
 @app.command()
 def score(words: Annotated[list[str], typer.Argument(metavar="KEY=VALUE... FILE")]) -> None:
-    """Print membership and log-probability for each line of FILE, or of - for standard input.
+    """Print membership and log-probability for each string in a file.
 
-    With model=..., the model is fitted, and its decision and log-probability follow. Columns are
-    separated by tabs, and the string comes last.
+    FILE has a string a line; - is standard input. With model=..., the model is fitted, and its decision
+    and log-probability follow. Columns are separated by tabs, and the string comes last.
 
     \b
     langbench score language=dyck strings.txt
@@ -108,8 +108,5 @@ def main() -> None:
     except Exception as error:
         if os.environ.get(TRACEBACK):
             raise
-        print(
-            f"error: {error if isinstance(error, InputError | RunFailed) else explain(error)}",
-            file=sys.stderr,
-        )
+        print(f"error: {error if isinstance(error, InputError | RunFailed) else explain(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -117,9 +117,7 @@ class Language(ABC):
             return Strings(self._symbols, *self._engine.sample(n, None, rng))
         shortest, longest = lengths
         check_limit(
-            "table_entries",
-            n * (shortest + longest) / 2,
-            f"a sample of {n:,} strings of up to {longest:,} symbols",
+            "table_entries", n * (shortest + longest) / 2, f"a sample of {n:,} strings of up to {longest:,} symbols"
         )
         if self._overrides("sample_length"):
             return self._sample_each(n, lengths, rng)
@@ -244,11 +242,7 @@ def sample_cut(language: Language, n: int, cut: int, rng: np.random.Generator) -
 
 
 def negatives_of(
-    language: Language,
-    n: int,
-    members: Callable[[int], Strings],
-    lengths: Window | None,
-    rng: np.random.Generator,
+    language: Language, n: int, members: Callable[[int], Strings], lengths: Window | None, rng: np.random.Generator
 ) -> Strings:
     """Non-members, with the edited ones made from `members`. Raises `Unsupported` if none turn up."""
     if isinstance(language._engine, Machine) and (language._engine.table > 0).all():

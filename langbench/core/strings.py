@@ -92,9 +92,7 @@ class Strings:
 
     def digest(self) -> str:
         return digest(
-            " ".join(self.alphabet).encode(),
-            self.ids.astype("<i4").tobytes(),
-            self.offsets.astype("<i8").tobytes(),
+            " ".join(self.alphabet).encode(), self.ids.astype("<i4").tobytes(), self.offsets.astype("<i8").tobytes()
         )
 
     def __len__(self) -> int:

@@ -40,9 +40,7 @@ def read_arpa(path: str | Path, normalize: bool = False) -> BoundedStack:
     alphabet = tuple(sorted(model.follows[()].keys() - {BOS, EOS}))
     histories = _histories(model)
     check_limit(
-        "table_entries",
-        len(histories) * (len(alphabet) + 1),
-        f"{path}: a table of {len(histories):,} contexts",
+        "table_entries", len(histories) * (len(alphabet) + 1), f"{path}: a table of {len(histories):,} contexts"
     )
     table = _resolve(model, histories, alphabet)
     totals = table.sum(axis=1)
@@ -121,7 +119,7 @@ def _parse(path: str | Path) -> BackoffModel:
             raise type(error)(f"{path}, line {number}: {error}") from None
     for size, count in announced.items():
         if found.get(size, 0) != count:
-            raise InputError(f"{path}: {count} {size}-grams are announced, but {found.get(size) or 'none'} found")
+            raise InputError(f"{path}: {count} {size}-grams announced, {found.get(size) or 'none'} found")
     if not ended:
         raise InputError(f"{path}: there is no \\end\\ line, so the file may be cut short")
     for number, line in lines:

@@ -72,10 +72,7 @@ def run(experiment: Experiment, results: Path | None, progress: bool) -> Result:
     except Exception as error:
         if os.environ.get(TRACEBACK):
             raise
-        result.status, result.reason = (
-            "failed",
-            str(error) if isinstance(error, RunFailed) else explain(error),
-        )
+        result.status, result.reason = ("failed", str(error) if isinstance(error, RunFailed) else explain(error))
     result.environment["seconds"] = round(time.perf_counter() - began, 2)
     if results is not None:
         _store(result, predictor, results / result.folder_name())

@@ -33,7 +33,7 @@ class Pairs:
         if split.source is not None:
             raise Unsupported("the strings do not come from p")
         if split.lengths is None:
-            return Prefixes(self.chain.table, self.log_q), self.chain.visits()
+            return Prefixes(self.chain.table, self.log_q), self.chain.visits
         log_visits = self.chain.window_log_visits(*split.lengths)
         reached = log_visits > -np.inf
         return Prefixes(self.chain.table[reached], self.log_q[reached]), np.exp(log_visits[reached])
@@ -64,10 +64,7 @@ def _product(automaton: FiniteAutomaton, predictor: Any) -> tuple[Chain, list[li
     for (state, hidden), prefix in zip(pairs, prefixes, strict=True):  # both grow as we go
         targets = np.zeros(len(automaton.alphabet), dtype=np.int32)
         for symbol in np.flatnonzero(automaton.table[state, :-1]).tolist():
-            target = (
-                automaton.transitions.item(state, symbol),
-                predictor.step(hidden, automaton.alphabet[symbol]),
-            )
+            target = (automaton.transitions.item(state, symbol), predictor.step(hidden, automaton.alphabet[symbol]))
             targets[symbol] = number = numbers.setdefault(target, len(pairs))
             steps += 1
             if number == len(pairs):
@@ -77,9 +74,7 @@ def _product(automaton: FiniteAutomaton, predictor: Any) -> tuple[Chain, list[li
         if len(pairs) > limit or steps > STEPS * limit or symbols > SYMBOLS * limit:
             raise too_large
         check_limit(
-            "table_entries",
-            len(pairs) * automaton.table.shape[1],
-            f"a table of {len(pairs):,} pairs of states",
+            "table_entries", len(pairs) * automaton.table.shape[1], f"a table of {len(pairs):,} pairs of states"
         )
         transitions.append(targets)
     return Chain(np.array(transitions), automaton.table[[state for state, _ in pairs]]), prefixes

@@ -53,9 +53,7 @@ class Experiment:
             raise InputError(f"seed must be from 0 to 2**63 - 1, not {seed}")
         tests, budget = options.build(Protocol, protocol, "protocol"), options.build(Train, train, "train")
         check_limit(
-            "table_entries",
-            budget.batch_size * tests.train_length,
-            "train.batch_size by protocol.train_length",
+            "table_entries", budget.batch_size * tests.train_length, "train.batch_size by protocol.train_length"
         )
         check_limit("table_entries", tests.validation_strings, "protocol.validation_strings")
         return cls(language, model, seed, tests, budget, _metrics(metrics), _device(device))
@@ -104,10 +102,7 @@ class Experiment:
             "max": int(lengths.max()),
             "mean": lengths.mean(),
         }
-        return summary | {
-            "cut": np.mean(lengths == self.protocol.train_length),
-            "counts": np.bincount(lengths),
-        }
+        return summary | {"cut": np.mean(lengths == self.protocol.train_length), "counts": np.bincount(lengths)}
 
     @property
     def _is_module(self) -> bool:

@@ -85,10 +85,7 @@ def _job(config: DictConfig) -> Outcome:
         if os.environ.get(TRACEBACK):
             raise
         return Outcome(error=f"{label}: {error if isinstance(error, RunFailed) else explain(error)}")
-    print(
-        f"{label}, seed {result.seed}: {result.status} in {result.environment['seconds']:.1f} s",
-        file=sys.stderr,
-    )
+    print(f"{label}, seed {result.seed}: {result.status} in {result.environment['seconds']:.1f} s", file=sys.stderr)
     return Outcome(result, results=settings["results"])
 
 

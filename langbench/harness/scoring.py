@@ -89,9 +89,5 @@ def _row(name: str, split: str, score: Score, method: str) -> Row:
         raise RunFailed(f"the metric {name} is NaN on the split {split}")
     else:
         stderr = 0.0 if method == "exact" else score.stderr
-        row |= {
-            "value": float(score.value),
-            "stderr": None if stderr is None else float(stderr),
-            "method": method,
-        }
+        row |= {"value": float(score.value), "stderr": None if stderr is None else float(stderr), "method": method}
     return row if score.slice is None else row | {"slice": score.slice}

@@ -44,11 +44,7 @@ class ModulePredictor(Predictor):
     @property
     def info(self) -> dict[str, Any]:
         size = getattr(self.module, "hidden_size", None)
-        return {
-            "hidden_size": size,
-            "parameters": sum(p.numel() for p in self.module.parameters()),
-            **self.notes,
-        }
+        return {"hidden_size": size, "parameters": sum(p.numel() for p in self.module.parameters()), **self.notes}
 
     def save(self, folder: Path) -> None:
         save_model(self.module, str(folder / "weights.safetensors"))

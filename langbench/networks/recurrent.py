@@ -67,10 +67,7 @@ class Recurrent(Predictor):
     def next_log_probs(self, strings: Strings) -> Floats:
         logits = torch.empty(len(strings.ids) + len(strings), len(self.alphabet) + 1)
         ids = torch.from_numpy(strings.ids.astype(np.int64))
-        order, size = (
-            np.argsort(-strings.lengths, kind="stable"),
-            max(1, ACTIVATIONS // max(len(self.bias), 1)),
-        )
+        order, size = (np.argsort(-strings.lengths, kind="stable"), max(1, ACTIVATIONS // max(len(self.bias), 1)))
         for begin in range(0, len(order), size):
             group = order[begin : begin + size]  # longest first, so those still running are a prefix of it
             lengths = strings.lengths[group]
@@ -93,10 +90,7 @@ class Recurrent(Predictor):
         if self._latest[0] != state:  # a search asks for each symbol in turn
             vector = zeros(1, self.vectors * self.width)
             vector[0, np.frombuffer(state[0], dtype=np.intp)] = np.frombuffer(state[1], dtype=np.float32)
-            self._latest = (
-                state,
-                self.advance(torch.from_numpy(vector), torch.arange(len(self.alphabet))).numpy(),
-            )
+            self._latest = (state, self.advance(torch.from_numpy(vector), torch.arange(len(self.alphabet))).numpy())
         vector = self._latest[1][self._ids[symbol]]
         nonzero = np.flatnonzero(vector != 0)
         return nonzero.tobytes(), vector[nonzero].tobytes()

@@ -73,11 +73,7 @@ def result_table(result: Result) -> RenderableType:
         table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
     footer = notes.lines()
     if result.info.get("threshold") is not None:
-        source = {
-            "min_prob": "half the smallest true probability",
-            "fit": "fitted on validation",
-            "given": "as given",
-        }
+        source = {"min_prob": "half the smallest true probability", "fit": "fitted on validation", "given": "as given"}
         footer.append(Text(f"threshold {number(result.info['threshold'])}, {source[result.info['threshold_source']]}"))
     if (wrong := result.counterexample) is not None:
         text = " ".join(wrong["string"][:30]) + (f" ... ({len(wrong['string'])} symbols)" * (len(wrong["string"]) > 30))
@@ -94,6 +90,8 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
     columns = [(name, split) for name in shown for split in windows]
     titles = (f"{SUMMARY_METRICS.get(name, name)}\n{split}" for name, split in columns)
     table, notes, last = new_table("language", "model", "width", *titles, left=2), Notes(), None
+    for column in table.columns[2:]:
+        column.no_wrap = True
     languages, models = _labels(results, "language"), _labels(results, "model")
     for result, language, model, rest in zip(results, languages, models, _differences(results), strict=True):
         if last not in (None, language):
@@ -139,7 +137,7 @@ def _labels(results: Sequence[Result], kind: str) -> Iterator[str]:
         varied = {
             key: value for key, value in section["options"].items() if any(o.get(key) != value for o in namesakes)
         }
-        yield " ".join([section["name"], *(option(key, value) for key, value in varied.items())])
+        yield _with_options(section, varied)
 
 
 def _differences(results: Sequence[Result]) -> Iterator[list[str]]:

@@ -68,6 +68,8 @@ class Dyck(langbench.MachineLanguage):
     def as_automaton(self) -> FiniteAutomaton:
         if self.m is None:
             raise Unsupported("brackets with no bound on their depth need infinitely many states")
+        states = self.m + 1 if self.k == 1 else sum(self.k**depth for depth in range(min(self.m, 64) + 1))
+        langbench.check_limit("states", states, f"an automaton of {'over ' * (self.m > 64)}{states:,} states")
         return super().as_automaton()
 
     def as_counter_machine(self) -> CounterMachine:

@@ -94,9 +94,7 @@ class Perplexity(CrossEntropy):
         with np.errstate(over="ignore"):
             value = float(np.exp(score.value))
         return replace(
-            score,
-            value=value,
-            stderr=None if score.stderr is None or value == np.inf else value * score.stderr,
+            score, value=value, stderr=None if score.stderr is None or value == np.inf else value * score.stderr
         )
 
 

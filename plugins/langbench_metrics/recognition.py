@@ -125,12 +125,7 @@ class Margin(Metric):
     def finish(self, tally: Extremes) -> list[Score]:
         if not tally.any_illegal:
             return [Score(None, reason="no symbol is ever illegal")]
-        return [
-            Score(
-                -math.inf if tally.legal == -math.inf else tally.legal - tally.illegal,
-                n=tally.strings or None,
-            )
-        ]
+        return [Score(-math.inf if tally.legal == -math.inf else tally.legal - tally.illegal, n=tally.strings or None)]
 
     def exact(self, prefixes: Prefixes, visits: np.ndarray) -> list[Score]:
         return self.finish(Extremes().including(prefixes))

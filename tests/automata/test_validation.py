@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from langbench import EOS, InputError
+from langbench.automata import BoundedStack, Context, CounterMachine, FiniteAutomaton, Move, Operation
+
+
+@pytest.mark.parametrize(
+    ("transitions", "table", "message"),
+    [
+        ([[0]], [[0.5, 0.4]], "sum to 0.9"),
+        ([[0]], [[1.5, -0.5]], "negative"),
+        ([[0]], [[np.nan, 0.5]], "sum to nan"),
+        ([[7]], [[0.5, 0.5]], "arc to 7"),
+        ([[1], [1]], [[0.5, 0.5], [1, 0]], "reaches state 1"),
+        ([[0, 0]], [[0.5, 0.5]], "needs"),
+    ],
+)
+def test_bad_automata(transitions, table, message):
+    with pytest.raises(InputError, match=message):
+        FiniteAutomaton(("a",), np.array(transitions), np.array(table))
+
+
+def test_unreachable_states_are_dropped_even_if_they_never_end():
+    automaton = FiniteAutomaton(("a",), np.array([[2], [1], [0]]), np.array([[0.5, 0.5], [1, 0], [1, 0]]))
+    assert list(automaton.names) == [0, 2]
+    assert automaton.transitions.tolist() == [[1], [0]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ({Context(): [0, 0.5, 0.5]}, "depth 0 cannot POP"),
+        ({Context(depth=0): [0.5, 0, 0.5], Context(): [0.5, 0.5, 0]}, "depth 2 cannot PUSH"),
+        ({Context(depth=0): [0.5, 0, 0.5]}, "no context fits"),
+        ({Context((")",)): [0, 0, 1]}, "no stack fits"),
+    ],
+)
+def test_bad_stacks(rows, message):
+    with pytest.raises(InputError, match=message):
+        BoundedStack(("(", ")"), [Operation.PUSH, Operation.POP], 2, list(rows), np.array(list(rows.values())))
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda state, nonzero: {} if nonzero[0] else {"a": Move(1, 0, (1,))}, "no probabilities"),
+        (lambda state, nonzero: {"b": Move(1, 0, (1,))}, "'b' must be a symbol"),
+        (lambda state, nonzero: {"a": Move(0.5, 0, (1,)), EOS: 0.6}, "sum to 1.1"),
+    ],
+)
+def test_bad_counter_machines(rule, message):
+    with pytest.raises(InputError, match=message):
+        CounterMachine.from_rule("a", 1, 0, rule)
+
+
+def test_a_counter_machine_adds_and_resets():
+    def rule(state, nonzero):
+        return {"a": Move(0.4, "on", (3, -1)), "r": Move(0.4, "on", (None, 0)), EOS: 0.2}
+
+    machine = CounterMachine.from_rule("ar", 2, "on", rule)
+    configuration = machine.start()
+    for symbol in "aara":
+        configuration = machine.step(configuration, symbol)
+    assert configuration == ("on", (3, -3))

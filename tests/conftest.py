@@ -1,0 +1,40 @@
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from langbench.cli.main import main
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["langbench", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Ran(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def corpora():
+    if "LANGBENCH_CORPORA" not in os.environ:
+        pytest.skip("LANGBENCH_CORPORA names no folder")
+    return Path(os.environ["LANGBENCH_CORPORA"])

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import langbench
+from langbench import Strings, Unsupported
+from langbench.automata import BoundedStack, CounterMachine
+from langbench.networks import compile_counter_machine, compile_minsky, compile_stack
+from support import OnMachine, random_automaton, random_counter_machine
+
+seeds = given(st.integers(0, 10**6))
+
+
+def assert_computes(network, language):
+    strings = language.sample(300) + language.sample(10, lengths=(0, 16))
+    p, q = language.prefix_probs(strings), np.exp(network.next_log_probs(strings))
+    assert q[p > 0] == pytest.approx(p[p > 0], rel=1e-4)
+    assert q[p == 0].max(initial=0) < 1e-12 * language.min_prob
+
+
+def through_stock_module(network, kind, strings, **options):
+    stock = torch.nn.Module()
+    stock.rnn = kind(len(strings.alphabet), network.width, **options)
+    stock.readout = torch.nn.Linear(network.width, len(strings.alphabet) + 1)
+    stock.load_state_dict(network.state_dict())
+    rows = []
+    for ids in np.split(strings.ids, strings.offsets[1:-1]):
+        hidden = stock.rnn(torch.eye(len(strings.alphabet))[ids])[0] if len(ids) else torch.zeros(0, network.width)
+        rows.append(stock.readout(torch.cat([torch.zeros(1, network.width), hidden])).softmax(dim=1))
+    return torch.cat(rows).detach().numpy()
+
+
+@seeds
+def test_any_automaton_compiles_both_ways(seed):
+    automaton = random_automaton(seed)
+    assert_computes(compile_minsky(automaton), OnMachine(automaton))
+    assert_computes(compile_counter_machine(CounterMachine.from_automaton(automaton)), OnMachine(automaton))
+
+
+@seeds
+def test_any_simplified_counter_machine_compiles(seed):
+    machine = random_counter_machine(seed, simplified=True)
+    network = compile_counter_machine(machine)
+    assert network.width <= 5 * 2 + 3 * 3 * 2**2
+    assert_computes(network, OnMachine(machine))
+    strings = OnMachine(machine).sample(20)
+    stock = through_stock_module(network, torch.nn.LSTM, strings)
+    assert stock == pytest.approx(OnMachine(machine).prefix_probs(strings), abs=1e-4)
+
+
+@given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.99), st.floats(0.01, 0.99))
+def test_dyck_compiles_at_logarithmic_width(k, m, opening, stop):
+    dyck = langbench.language("dyck", k=k, m=m, open=opening, stop=stop, weights=list(range(1, k + 1)))
+    network = compile_stack(dyck.as_stack())
+    assert network.width == (2 * m - 1) * (np.ceil(np.log2(k)) + 1)
+    strings = dyck.sample(30, lengths=(0, 60))
+    for q in (
+        np.exp(network.next_log_probs(strings)),
+        through_stock_module(network, torch.nn.RNN, strings, nonlinearity="relu"),
+    ):
+        assert q == pytest.approx(dyck.prefix_probs(strings), rel=1e-4, abs=1e-13)
+
+
+def test_a_wide_network_runs_sparsely():
+    dyck = langbench.language("dyck", k=5)
+    network = compile_minsky(dyck.as_automaton())
+    assert network.width == 310
+    assert_computes(network, dyck)
+
+
+def test_scores_come_from_the_weights():
+    dyck = langbench.language("dyck")
+    network = compile_stack(dyck.as_stack())
+    network.recurrent[np.nonzero(network.recurrent)[0][-1]] = 0
+    result = langbench.evaluate(dyck, network)
+    assert result.value("kl_per_string") > 0.01
+    assert result.value("recognition_accuracy", "long") < 0.9
+
+
+def test_a_stack_that_the_readout_would_get_wrong_is_unsupported():
+    stack = langbench.language("dyck").as_stack()
+    table = stack.table.copy()
+    table[stack.row(("(1",)), :2] = 0.1, 0.4
+    with pytest.raises(Unsupported, match="readout"):
+        compile_stack(BoundedStack(stack.alphabet, stack.operations, stack.capacity, stack.contexts, table))
+
+
+def test_a_general_counter_machine_is_unsupported():
+    with pytest.raises(Unsupported, match="not simplified"):
+        compile_counter_machine(random_counter_machine(0))
+
+
+def test_non_members_get_distributions_too():
+    anbn = langbench.language("anbn")
+    log_q = compile_counter_machine(anbn.as_counter_machine()).next_log_probs(Strings.of("ab", ["bbaab", "", "aba"]))
+    assert np.exp(log_q).sum(axis=1) == pytest.approx(np.ones(11))

@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pytest
+
+import langbench
+from langbench.core.fingerprint import fingerprint
+from support import all_strings, members
+
+
+def balanced(string, depth):
+    stack = []
+    for symbol in string:
+        if symbol[0] == "(":
+            stack.append(symbol[1:])
+        elif not stack or stack.pop() != symbol[1:]:
+            return False
+        if len(stack) > depth:
+            return False
+    return not stack
+
+
+def evaluated(symbols):
+    """The value and depth of the expression that the iterator starts with."""
+    symbol = next(symbols, None)
+    if symbol not in ("and", "or"):
+        return {"0": 0, "1": 1}[symbol], 0
+    (a, left), (b, right) = evaluated(symbols), evaluated(symbols)
+    return a & b if symbol == "and" else a | b, 1 + max(left, right)
+
+
+def is_evaluation(string, max_depth):
+    symbols = iter(string)
+    try:
+        value, depth = evaluated(symbols)
+    except KeyError:
+        return False
+    return tuple(symbols) == ("=", str(value)) and depth <= max_depth
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "longest", "is_member"),
+    [
+        ("dyck", {"m": 2}, 6, lambda string: balanced(string, 2)),
+        ("dyck", {"m": None}, 8, lambda string: balanced(string, 99)),
+        ("anbn", {}, 10, lambda string: "".join(string) == "a" * (len(string) // 2) + "b" * (len(string) // 2)),
+        ("boolean_eval", {}, 7, lambda string: is_evaluation(string, 99)),
+        ("boolean_eval", {"max_depth": 1}, 7, lambda string: is_evaluation(string, 1)),
+    ],
+)
+def test_the_set_is_the_textbook_one(name, options, longest, is_member):
+    language = langbench.language(name, **options)
+    every = all_strings(language.alphabet, longest)
+    assert list(language.log_probs(every) > -np.inf) == [is_member(string) for string in every]
+
+
+def test_long_expressions_have_their_true_values():
+    assert all(is_evaluation(s, 999) for s in langbench.language("boolean_eval").sample(200, lengths=(20, 200)))
+
+
+def test_closed_forms():
+    assert langbench.language("anbn", theta=0.7).log_prob("aaabbb") == pytest.approx(math.log(0.3 * 0.7**3))
+    assert langbench.language("boolean_eval").log_prob("or 0 1 = 1") == pytest.approx(math.log(0.225 * 0.275**2))
+    assert langbench.language("ngram", stop=0.1).as_automaton().mean_length() == pytest.approx(9)
+    dyck1 = langbench.language("dyck", k=1, m=None, open=0.3, stop=0.7)
+    assert dyck1.sample(100_000).lengths.mean() == pytest.approx(2 * 0.3 / (1 - 2 * 0.3), abs=0.05)
+    assert members(dyck1.as_counter_machine(), 10) == pytest.approx(members(dyck1, 10))
+
+
+def test_an_ngram_sees_its_context_and_no_more():
+    ngram = langbench.language("ngram", n=3, forbidden=0)
+    assert ngram.next_probs("abc") == ngram.next_probs("ddbc") != ngram.next_probs("dc")
+    assert (langbench.language("ngram").as_automaton().table == 0).any()
+    assert langbench.language("ngram", concentration=1e-4).min_prob > 0
+
+
+def test_dyck_128_5_runs_on_its_stack():
+    dyck = langbench.language("dyck", k=128, m=5)
+    assert all(balanced(string, 5) for string in dyck.sample(50, lengths=(100, 200)))
+    with pytest.raises(langbench.Unsupported, match="34,630,287,489 states"):
+        dyck.as_automaton()
+
+
+PINNED = {
+    "dyck": (1, "090a4b6c1cc733b3", "47c3bdb5956e59e4", "3baf258ee04f0940", "0581b2b312ce1b52"),
+    "ngram": (1, "0bfcf7fd44d5c2ad", "884f7f68c2dd2592", "167d2aa7c083564a", "90e055464fa992b7"),
+    "anbn": (1, "1b0006e9736f837c", "08f0e13771ab12c7", "f6c0fdd33b979d50", "4684d09c642331bb"),
+    "boolean_eval": (1, "a4b3fdea8b877717", "5c6e136bca03d787", "f56c2209f3b573db", "7e55e2b7ce156046"),
+}
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_published_test_sets_stay_as_they_are(name):
+    """If this fails, the language's or the protocol's version must rise."""
+    language = langbench.language(name)
+    splits = langbench.evaluate(language, langbench.model("uniform"), metrics=[]).info["splits"]
+    assert (language.version, fingerprint(language), *(split["digest"] for split in splits.values())) == PINNED[name]

@@ -1,0 +1,24 @@
+import pytest
+from rich.console import Console
+
+import langbench
+from langbench.reporting.terminal import number, result_table, summary_table
+from support import small
+
+
+@pytest.mark.parametrize(("value", "text"), [(0.9996, "0.9996"), (1, "1"), (3e-12, "3e-12"), (float("inf"), "inf")])
+def test_an_imperfect_score_never_prints_as_perfect(value, text):
+    assert number(value) == text
+
+
+def test_names_stay_text_and_rows_say_what_differs():
+    results = [
+        langbench.evaluate(langbench.language("dyck", k=k), langbench.model("uniform"), seed=k, protocol=small())
+        for k in (1, 2)
+    ]
+    results[0].model["name"] = "[bold]:smile:"
+    console = Console(width=120, record=True)
+    console.print(result_table(results[0]), summary_table(results))
+    text = console.export_text()
+    assert text.count("[bold]:smile:") == 2
+    assert all(part in text for part in ("dyck k=2 ", "uniform seed=2"))

@@ -1,0 +1,136 @@
+"""Slow, obvious twins of the product's maths, and random machines to try them on."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import chisquare
+
+import langbench
+from langbench import EOS
+from langbench.automata import BoundedStack, Context, CounterMachine, FiniteAutomaton, Move, Operation
+
+ROOT = Path(__file__).parents[1]
+EVEN_AS = f"{ROOT / 'examples' / 'even_as' / 'even_as.py'}:EvenAs"
+
+
+def small(strings=60, **changes):
+    """A protocol that is quick to run."""
+    splits = {name: {"strings": strings} for name in ("natural", "short", "long")}
+    return {"splits": splits, "validation_strings": 100, **changes}
+
+
+def all_strings(alphabet, longest):
+    return [string for length in range(longest + 1) for string in product(alphabet, repeat=length)]
+
+
+def members(process, longest):
+    """Every member up to a length with its probability, by multiplying out `probs`."""
+    found, layer = {}, [((), process.start(), 1.0)]
+    for _ in range(longest + 1):
+        following = []
+        for string, state, mass in layer:
+            for symbol, prob in process.probs(state).items():
+                if prob > 0 and symbol is EOS:
+                    found[string] = mass * prob
+                elif prob > 0 and len(string) < longest:
+                    following.append(((*string, symbol), process.step(state, symbol), mass * prob))
+        layer = following
+    return found
+
+
+def in_window(probs, shortest, longest):
+    """The window's distribution: a uniform length among those with members, then p given that length."""
+    masses = Counter()
+    for string, prob in probs.items():
+        if shortest <= len(string) <= longest:
+            masses[len(string)] += prob
+    return {string: p / masses[len(string)] / len(masses) for string, p in probs.items() if len(string) in masses}
+
+
+def fits(sample, probs):
+    """The p-value of a χ² test. Strings that are rare, or not in `probs`, share one cell."""
+    counts, n = Counter(sample), len(sample)
+    common = [string for string, prob in probs.items() if prob * n >= 5]
+    observed, expected = [counts[string] for string in common], [probs[string] * n for string in common]
+    if n - sum(expected) > 1e-6:
+        observed.append(n - sum(observed))
+        expected.append(n - sum(expected))
+    return chisquare(observed, expected).pvalue
+
+
+def kl(p, log_q):
+    return sum(prob * (math.log(prob) - log_q[y]) for y, prob in enumerate(p) if prob > 0)
+
+
+@dataclass(frozen=True)
+class OnMachine(langbench.MachineLanguage):
+    machine: object
+
+    def build(self):
+        return self.machine
+
+
+class Plain(langbench.Language):
+    """A machine or a language with nothing but `start`, `step` and `probs`."""
+
+    def __init__(self, process):
+        self._process, self.alphabet = process, process.alphabet
+
+    def start(self):
+        return self._process.start()
+
+    def step(self, state, symbol):
+        return self._process.step(state, symbol)
+
+    def probs(self, state):
+        return self._process.probs(state)
+
+
+def random_row(rng, legal):
+    """Some of the legal symbols, and always EOS, so that strings end."""
+    row = np.append((0.2 + rng.random(len(legal))) * legal * (rng.random(len(legal)) < 0.85), 0.1 + rng.random() / 3)
+    return row / row.sum()
+
+
+def random_automaton(seed, states=5, alphabet="abc"):
+    rng = np.random.default_rng(seed)
+    table = [random_row(rng, np.ones(len(alphabet))) for _ in range(states)]
+    return FiniteAutomaton(tuple(alphabet), rng.integers(states, size=(states, len(alphabet))), np.array(table))
+
+
+def random_stack(seed):
+    """All three operations, and a distribution that looks at the top two symbols and at some depths."""
+    rng = np.random.default_rng(seed)
+    operations = np.array([Operation.PUSH, Operation.SHIFT, *rng.integers(3, size=2)])
+    capacity = int(rng.integers(1, 5))
+    storable = [symbol for symbol, operation in zip("abcd", operations, strict=True) if operation != Operation.POP]
+    tops = [top for top in all_strings(storable, min(2, capacity)) if not top or rng.random() < 0.5]
+    rows = {Context(depth=0): random_row(rng, operations != Operation.POP)}
+    for top in tops:
+        rows[Context(top)] = random_row(rng, np.ones(4))
+        rows[Context(top, capacity)] = random_row(rng, operations != Operation.PUSH)
+    return BoundedStack(tuple("abcd"), operations, capacity, list(rows), np.array(list(rows.values())))
+
+
+def random_counter_machine(seed, simplified=False):
+    rng = np.random.default_rng(seed)
+    choices = [-1, 0, 1, None] if simplified else [-2, -1, 0, 1, 3, None]
+
+    def draw_updates():
+        return tuple(choices[i] for i in rng.integers(len(choices), size=2))
+
+    fixed = {symbol: draw_updates() for symbol in "abc"}
+
+    def rule(state, nonzero):
+        row = random_row(rng, np.ones(3))
+        moves = {
+            y: Move(p, int(rng.integers(3)), fixed[y] if simplified else draw_updates())
+            for y, p in zip("abc", row, strict=False)
+        }
+        return {**moves, EOS: row[-1]}
+
+    return CounterMachine.from_rule("abc", 2, 0, rule)
