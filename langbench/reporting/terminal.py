@@ -10,7 +10,7 @@ from rich.text import Text
 
 from langbench.harness.results import Result
 
-SUMMARY_METRICS = {"kl_per_token": "KL/token", "recognition_accuracy": "accuracy"}
+SUMMARY_METRICS = {"kl_per_token": "KL/token", "recognition_accuracy": "recog."}
 
 
 def new_table(*headers: str, left: int = 1) -> Table:
