@@ -9,7 +9,7 @@ from langbench.core.loading import language
 from langbench.core.machine_language import MachineLanguage
 from langbench.core.metric import Batch, Metric, Prefixes, Score
 from langbench.core.model import Data, Model, Predictor
-from langbench.core.strings import Strings
+from langbench.core.strings import Strings, letters
 from langbench.harness.evaluation import evaluate
 from langbench.harness.models import NeuralModel, model
 from langbench.harness.results import Result
@@ -35,6 +35,7 @@ __all__ = [
     "evaluate",
     "hookimpl",
     "language",
+    "letters",
     "limits",
     "model",
 ]

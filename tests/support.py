@@ -11,7 +11,15 @@ from scipy.stats import chisquare
 
 import langbench
 from langbench import EOS
-from langbench.automata import BoundedStack, Context, CounterMachine, FiniteAutomaton, Move, Operation
+from langbench.automata import (
+    BoundedStack,
+    Context,
+    CounterMachine,
+    FiniteAutomaton,
+    Move,
+    Operation,
+    WeightedAutomaton,
+)
 
 ROOT = Path(__file__).parents[1]
 EVEN_AS = f"{ROOT / 'examples' / 'even_as' / 'even_as.py'}:EvenAs"
@@ -103,17 +111,44 @@ def random_automaton(seed, states=5, alphabet="abc"):
 
 
 def random_stack(seed):
-    """All three operations, and a distribution that looks at the top two symbols and at some depths."""
+    """Operations of all kinds, and a distribution that looks at the top two symbols and at the depth."""
     rng = np.random.default_rng(seed)
-    operations = np.array([Operation.PUSH, Operation.SHIFT, *rng.integers(3, size=2)])
+    take = int(rng.integers(3))
+    general = Operation(take, rng.integers(take + 1, size=rng.integers(4)).tolist(), shift=bool(rng.integers(2)))
+    operations = [Operation.PUSH, Operation.SHIFT, Operation.POP, general]
     capacity = int(rng.integers(1, 5))
-    storable = [symbol for symbol, operation in zip("abcd", operations, strict=True) if operation != Operation.POP]
-    tops = [top for top in all_strings(storable, min(2, capacity)) if not top or rng.random() < 0.5]
-    rows = {Context(depth=0): random_row(rng, operations != Operation.POP)}
-    for top in tops:
-        rows[Context(top)] = random_row(rng, np.ones(4))
-        rows[Context(top, capacity)] = random_row(rng, operations != Operation.PUSH)
+    storable = [symbol for symbol, operation in zip("abcd", operations, strict=True) if 0 in operation.put]
+    rows = {}
+    for depth in range(capacity + 1):
+        legal = np.array([operation.fits(depth, capacity) for operation in operations])
+        for top in all_strings(storable, min(2, depth)):
+            if not top or rng.random() < 0.5:
+                rows[Context(top, depth)] = random_row(rng, legal)
     return BoundedStack(tuple("abcd"), operations, capacity, list(rows), np.array(list(rows.values())))
+
+
+def random_nondeterministic(seed, states=4, epsilons=True):
+    rng = np.random.default_rng(seed)
+    labels = ["a", "b", None][: 2 + epsilons]
+    arcs = [(s, y, t, rng.random()) for s in range(states) for y in labels for t in range(states) if rng.random() < 0.4]
+    final = {state: 0.2 + rng.random() for state in range(states)}
+    return WeightedAutomaton.from_arcs("ab", {0: 0.7, 1: 0.3}, arcs, final).normalize_locally()
+
+
+def path_weights(automaton, longest):
+    """Each string's weight, by dense matrices."""
+    steps = np.zeros((len(automaton.alphabet) + 1, len(automaton), len(automaton)))
+    np.add.at(steps, (automaton.symbols, automaton.sources, automaton.targets), automaton.weights)
+    silent = np.linalg.inv(np.eye(len(automaton)) - steps[-1])
+    silent[np.abs(silent) < 1e-13] = 0
+    weights = {}
+    for string in all_strings(automaton.alphabet, longest):
+        vector = automaton.initial @ silent
+        for symbol in string:
+            vector = vector @ steps[automaton.alphabet.index(symbol)] @ silent
+        if weight := vector @ automaton.final:
+            weights[string] = weight
+    return weights
 
 
 def random_counter_machine(seed, simplified=False):

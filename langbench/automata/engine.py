@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from langbench.automata.limits import check_limit
-from langbench.automata.process import Bools, Floats, Ints, Ragged
+from langbench.automata.limits import check_limit, current_limits
+from langbench.automata.process import Bools, Floats, Ints, Ragged, offsets_of
 
 
 class ByLength(NamedTuple):
@@ -17,7 +17,7 @@ class ByLength(NamedTuple):
 
 
 class Engine(Protocol):
-    """Every engine spends one uniform number a symbol, by inverse CDF, so all draw the same strings."""
+    """The machines and the interpreter spend one uniform number a symbol, by inverse CDF, so they draw alike."""
 
     def sample(self, n: int, cut: int | None, rng: np.random.Generator) -> Ragged:
         """`n` strings, each stopped at `cut` symbols if that is given."""
@@ -35,3 +35,18 @@ def check_drawn(length: int, total: int) -> None:
     """Stop a sampler whose latest string, or whose output as a whole, has passed a limit."""
     check_limit("string_length", length, "a sampled string, which may never end,")
     check_limit("table_entries", total, "the number of sampled symbols")
+
+
+def draw_in_buffers(n: int, cut: int | None, fill: Callable[[int, Ints, Ints], int]) -> Ragged:
+    """Call a sampling kernel, `fill(cut, ids, lengths)`, until it has drawn `n` strings."""
+    cut = current_limits().string_length + 1 if cut is None else cut
+    lengths = np.zeros(n, dtype=np.int64)
+    parts, done, total = [np.zeros(0, dtype=np.int32)], 0, 0
+    while done < n:
+        # Short strings share a buffer. One that runs away fills it, and so is caught at once.
+        ids = np.empty(cut + 2**18, dtype=np.int32)
+        drawn = lengths[done : done + fill(cut, ids, lengths[done:])]
+        parts.append(ids[: drawn.sum()].copy())
+        done, total = done + len(drawn), total + len(parts[-1])
+        check_drawn(drawn.max(), total)
+    return np.concatenate(parts), offsets_of(lengths)

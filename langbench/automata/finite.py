@@ -87,3 +87,17 @@ def to_automaton(machine: Machine) -> FiniteAutomaton:
         return machine
     chain, names = machine.chain()
     return FiniteAutomaton(machine.alphabet, chain.transitions, chain.table, names)
+
+
+def in_search_order(
+    alphabet: tuple[str, ...], transitions: Ints, table: Floats, names: Sequence[Hashable], start: int
+) -> FiniteAutomaton:
+    """The automaton from `start`, numbered breadth first, so that how its states were numbered leaves no trace."""
+    order, numbers = [start], np.full(len(table), -1)
+    numbers[start] = 0
+    for state in order:
+        for target in transitions[state][table[state, :-1] > 0].tolist():
+            if numbers.item(target) < 0:
+                numbers[target] = len(order)
+                order.append(target)
+    return FiniteAutomaton(alphabet, numbers[transitions[order]], table[order], [names[state] for state in order])

@@ -1,7 +1,7 @@
 """The numba loops. Each is written once, over `row` and `advance`, and compiled for each kind of machine.
 
-A configuration is an integer array whose first `head` entries are zero at the start. Everything that
-is compiled stays in this file, because numba's cache notices changes to a kernel's own file only.
+A configuration is an integer array whose first `head` entries are zero at the start. All that a
+kernel calls stays in its file, because numba's cache notices changes to a kernel's own file only.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,6 @@ from numba.extending import overload
 from langbench.automata.process import Bools, Floats, Ints
 
 F = TypeVar("F", bound=Callable[..., Any])
-PUSH, POP, SHIFT = range(3)
 
 
 def kernel(function: F) -> F:
@@ -33,7 +32,8 @@ class Stack(NamedTuple):
 
     head: int
     capacity: int
-    operations: Ints  # [symbols]
+    takes: Ints  # [symbols]
+    puts: Ints  # [symbols, most]: each operation's `put`, bottom first, then -1
     roots: Ints  # [depths]: the trie of the contexts that name a depth, or -1; node 0 is that of the rest
     children: Ints  # [nodes, symbols]
     rows: Ints  # [nodes]: the context that ends here, or -1
@@ -76,13 +76,16 @@ def stack_row(machine: Any, config: Ints) -> Any:
 
 
 def stack_advance(machine: Any, config: Ints, symbol: int) -> None:
-    if machine.operations[symbol] == POP:
-        config[0] -= 1
-        config[1] -= 1
-    else:
-        config[0] = min(config[0] + 1, machine.capacity)
-        config[1] += 1
-        config[config[1] + 1] = symbol
+    end, take, count = config[1] + 2, machine.takes[symbol], 0
+    # What is put back goes above the top first, so that it overwrites nothing that is still to be read.
+    while count < machine.puts.shape[1] and machine.puts[symbol, count] >= 0:
+        source = machine.puts[symbol, count]
+        config[end + count] = config[end - source] if source else symbol
+        count += 1
+    for i in range(count if take else 0):
+        config[end - take + i] = config[end + i]
+    config[0] = min(config[0] + count - take, machine.capacity)
+    config[1] += count - take
 
 
 def counters_row(machine: Any, config: Ints) -> Any:

@@ -1,11 +1,14 @@
 """Sizes that are checked before anything is allocated."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
 
-from langbench.automata.errors import InputError, TooLarge
+from langbench.automata.errors import InputError, TooLarge, Unsupported
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,21 @@ def check_limit(name: str, size: float, what: str) -> None:
     limit = getattr(current_limits(), name)
     if size > limit:
         raise TooLarge(f"{what} is past the limit of {limit:,}; limits.{name} raises it")
+
+
+def remember(owner: object, slot: str, compute: Callable[[], T], key: Hashable = None) -> T:
+    """The owner's latest answer in `slot`, while `key` and the limits stay as they were.
+
+    A refusal is kept too, since a search that gives up is the slowest.
+    """
+    memory = vars(owner).setdefault("_memory", {})
+    key = key, current_limits()
+    if slot not in memory or memory[slot][0] != key:
+        try:
+            memory[slot] = key, compute()
+        except Unsupported as refusal:
+            memory[slot] = key, type(refusal)(*refusal.args)
+    answer: T = memory[slot][1]
+    if isinstance(answer, Unsupported):
+        raise type(answer)(*answer.args)
+    return answer

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from langbench.automata.chain import Chain
-from langbench.automata.engine import ByLength, check_drawn
+from langbench.automata.engine import ByLength, draw_in_buffers
 from langbench.automata.interpreter import Interpreter
-from langbench.automata.limits import current_limits
 from langbench.automata.process import EOS, Floats, Ints, Probs, Ragged, cumulative, log, offsets_of
 
 
@@ -62,18 +61,10 @@ class Machine(ABC):
     def sample(self, n: int, cut: int | None, rng: np.random.Generator) -> Ragged:
         from langbench.automata import kernels
 
-        cut = current_limits().string_length + 1 if cut is None else cut
-        lengths = np.zeros(n, dtype=np.int64)
-        parts, done, total = [np.zeros(0, dtype=np.int32)], 0, 0
-        while done < n:
-            # Short strings share a buffer. One that runs away fills it, and so is caught at once.
-            ids = np.empty(cut + 2**18, dtype=np.int32)
-            count = kernels.sample(*self._kernel_input(cut), self._cdf, cut, rng, ids, lengths[done:])
-            drawn = lengths[done : done + count]
-            parts.append(ids[: drawn.sum()].copy())
-            done, total = done + count, total + len(parts[-1])
-            check_drawn(drawn.max(), total)
-        return np.concatenate(parts), offsets_of(lengths)
+        def fill(cut: int, ids: Ints, lengths: Ints) -> int:
+            return kernels.sample(*self._kernel_input(cut), self._cdf, cut, rng, ids, lengths)
+
+        return draw_in_buffers(n, cut, fill)
 
     def by_length(self, horizon: int) -> ByLength:
         from langbench.automata import kernels
@@ -93,16 +84,24 @@ class Machine(ABC):
 
         return kernels.score(*self._kernel_input(np.diff(offsets).max(initial=0)), self._log_table, ids, offsets)
 
-    def prefix_probs(self, ids: Ints, offsets: Ints) -> Floats:
+    def rows(self, ids: Ints, offsets: Ints) -> Ints:
+        """[Σ(length + 1)]: the row of `table` after each prefix; -1 after an illegal symbol."""
         from langbench.automata import kernels
 
-        rows = kernels.walk(*self._kernel_input(np.diff(offsets).max(initial=0)), self.table, ids, offsets)
+        return kernels.walk(*self._kernel_input(np.diff(offsets).max(initial=0)), self.table, ids, offsets)
+
+    def prefix_probs(self, ids: Ints, offsets: Ints) -> Floats:
+        rows = self.rows(ids, offsets)
         probs = self.table[rows]
         probs[rows < 0] = 0
         return probs
 
     def _kernel_input(self, longest: int) -> tuple[Any, Ints]:
-        return self._cached_arrays, np.empty(self._cached_arrays.head + longest, dtype=np.int64)
+        return self._cached_arrays, np.empty(self._cached_arrays.head + self._memory_for(longest), dtype=np.int64)
+
+    def _memory_for(self, longest: int) -> int:
+        """The entries of a configuration beyond its head that strings of this length can need."""
+        return 0
 
     @cached_property
     def _cached_arrays(self) -> Any:

@@ -48,6 +48,10 @@ class Process(Protocol):
 
 
 def checked_alphabet(symbols: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(symbols, set | frozenset):
+        raise InputError(
+            "the alphabet must be a tuple: a set's order, and so each sample, would change from run to run"
+        )
     alphabet = tuple(symbols)
     if not alphabet:
         raise InputError("the alphabet is empty")

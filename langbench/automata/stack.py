@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,17 +10,14 @@ import numpy as np
 
 from langbench.automata.chain import Chain
 from langbench.automata.errors import InputError
-from langbench.automata.limits import check_limit
+from langbench.automata.finite import FiniteAutomaton
+from langbench.automata.interpreter import Interpreter
+from langbench.automata.limits import check_limit, remember
 from langbench.automata.machine import Machine
-from langbench.automata.process import Floats, checked_alphabet, normalized
+from langbench.automata.operations import Operation
+from langbench.automata.process import Floats, Ints, checked_alphabet, normalized
 
 Stack = tuple[str, ...]  # top first
-
-
-class Operation(IntEnum):
-    PUSH = 0
-    POP = 1
-    SHIFT = 2  # push, and drop the bottom symbol if there is no room
 
 
 class Context(NamedTuple):
@@ -33,7 +29,7 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BoundedStack(Machine):
-    """A bounded pushdown automaton (Svete et al., §4). Each symbol has one operation; the stack starts empty.
+    """A bounded pushdown automaton (Svete et al., Def. 3.2): each symbol has one operation, and the stack starts empty.
 
     Row i of `table` is the distribution in `contexts[i]`. Of the contexts that fit a stack, one that
     names a depth wins, and then the longest. So the table grows with what the distribution looks at,
@@ -47,7 +43,7 @@ class BoundedStack(Machine):
     table: Floats  # [contexts, symbols + 1], EOS last
 
     def __post_init__(self) -> None:
-        self._set(alphabet=checked_alphabet(self.alphabet), operations=tuple(map(Operation, self.operations)))
+        self._set(alphabet=checked_alphabet(self.alphabet), operations=tuple(self.operations))
         symbols = len(self.alphabet)
         if len(self.operations) != symbols or np.shape(self.table) != (len(self.contexts), symbols + 1):
             raise InputError(f"a stack needs {symbols} operations and a [contexts, {symbols + 1}] table")
@@ -59,32 +55,32 @@ class BoundedStack(Machine):
         self._check_contexts()
 
     def _check_contexts(self) -> None:
-        """Every stack needs a distribution that neither pops it when empty nor pushes it when full."""
+        """Every stack needs a distribution that gives no chance to an operation that it has no room for."""
         storable = set(self.storable)
         for context, row in zip(self.contexts, self.table, strict=True):
-            deepest = self._room if context.depth is None else context.depth
-            if not storable.issuperset(context.top) or not len(context.top) <= deepest <= self._room:
+            deepest = self.room if context.depth is None else context.depth
+            if not storable.issuperset(context.top) or not len(context.top) <= deepest <= self.room:
                 raise InputError(f"no stack fits {context}")
             if not row.any():
                 raise InputError(f"the probabilities in {context} sum to 0, not 1")
         for depth in self.distinct_depths():
-            rows = list(self.rows_at(depth))
-            for operation, forbidden in (Operation.POP, depth == 0), (Operation.PUSH, depth == self.capacity):
-                if forbidden and self._mass(operation)[rows].any():
-                    raise InputError(f"a stack of depth {depth} cannot {operation.name}, but has a chance to")
+            illegal = np.flatnonzero([not operation.fits(depth, self.capacity) for operation in self.operations])
+            for symbol in illegal[self.table[:, illegal][list(self.rows_at(depth))].any(axis=0)]:
+                raise InputError(
+                    f"{self.alphabet[symbol]!r} cannot act on a stack of depth {depth}, but has a chance to"
+                )
 
     @cached_property
     def storable(self) -> Stack:
         """The symbols that a stack can hold."""
-        return tuple(
-            y for y, operation in zip(self.alphabet, self.operations, strict=True) if operation != Operation.POP
-        )
+        return tuple(y for y, operation in zip(self.alphabet, self.operations, strict=True) if 0 in operation.put)
 
     def distinct_depths(self) -> list[int]:
         """Depths that between them show every row, and every way that a row is used."""
         named = {context.depth for context in self.contexts if context.depth is not None}
-        depths = {*range(self._sight + 2), *named, *(depth + 1 for depth in named), self.capacity or 0}
-        return sorted(depth for depth in depths if depth <= self._room)
+        edges = {edge for op in self.operations for edge in (op.take, self.room + 1 - max(op.growth, 0))}
+        depths = {*range(self.sight + 2), *named, *(depth + 1 for depth in named), *edges}
+        return sorted(depth for depth in depths if 0 <= depth <= self.room)
 
     def rows_at(self, depth: int) -> Iterator[int]:
         """The rows that apply to stacks of this depth, perhaps with repeats."""
@@ -93,7 +89,7 @@ class BoundedStack(Machine):
             top = pending.pop()
             below = self._below.get((top, None), set()) | self._below.get((top, depth), set())
             if len(top) == depth or len(below) < len(self.storable):
-                yield self._match(top, depth)
+                yield self.row_of(top, depth)
             if len(top) < depth:
                 pending.extend((*top, symbol) for symbol in sorted(below))
 
@@ -101,24 +97,34 @@ class BoundedStack(Machine):
         return ()
 
     def step(self, stack: Stack, symbol: str) -> Stack:
-        if self.operations[self._ids[symbol]] == Operation.POP:
-            return stack[1:]
-        return (symbol, *stack)[: self.capacity]
+        operation = self.operations[self._ids[symbol]]
+        put = tuple(stack[source - 1] if source else symbol for source in operation.put)
+        return (put + stack[operation.take :])[: self.capacity]
 
     def row(self, stack: Stack) -> int:
-        return self._match(stack[: self._sight], len(stack))
+        return self.row_of(stack[: self.sight], len(stack))
 
-    def _match(self, top: Stack, depth: int) -> int:
+    def row_of(self, top: Stack, depth: int) -> int:
+        """The row for a stack of this depth, given as much of its top as the contexts look at."""
         for named in depth, None:
             for size in range(len(top), -1, -1):
                 if (row := self._rows.get((top[:size], named))) is not None:
                     return row
         raise InputError(f"no context fits a stack of depth {depth} that begins with {top}")
 
+    @property
+    def reachable(self) -> FiniteAutomaton:
+        """The automaton whose states are the reachable stacks, and are named by them (Def. C.6)."""
+        return remember(self, "reachable", self._search)
+
+    def _search(self) -> FiniteAutomaton:
+        search = Interpreter(self).search()
+        return FiniteAutomaton(self.alphabet, search.chain.transitions, search.chain.table, search.states)
+
     def chain(self) -> tuple[Chain, list[Hashable]]:
         """For an n-gram the contexts themselves are the states, however many stacks there are."""
-        if not self._is_ngram():
-            return super().chain()
+        if not self.is_ngram():
+            return self.reachable.chain()
         # Shortest first, since a context moves as its longest suffix does unless a longer one takes over.
         known = {(context.top[:size], None) for context in self.contexts for size in range(len(context.top) + 1)}
         moves: dict[tuple[Stack, int | None], Any] = {}
@@ -126,10 +132,8 @@ class BoundedStack(Machine):
         for row, (top, depth) in enumerate(self.contexts):
             if top:
                 longer.setdefault((top[1:], None if depth is None else depth - 1), []).append(row)
-        for top, depth in [
-            *sorted(known, key=lambda key: len(key[0])),
-            *(c for c in self.contexts if c.depth is not None),
-        ]:
+        at_start = [context for context in self.contexts if context.depth is not None]
+        for top, depth in [*sorted(known, key=lambda key: len(key[0])), *at_start]:
             if depth is None and not top:
                 targets = np.full(len(self.alphabet), self._rows.get(((), None), -1), dtype=np.int32)
             else:
@@ -142,7 +146,7 @@ class BoundedStack(Machine):
         transitions = order[np.array([moves[self.contexts[row]] for row in order.tolist()])].astype(np.int32)
         return Chain(transitions, self.table[order]), [self.contexts[row] for row in order.tolist()]
 
-    def _is_ngram(self) -> bool:
+    def is_ngram(self) -> bool:
         """Whether every symbol shifts, and the current context and a symbol decide the next context."""
         if self.capacity is None or set(self.operations) != {Operation.SHIFT}:
             return False
@@ -153,13 +157,14 @@ class BoundedStack(Machine):
         )
 
     def _skeleton(self, horizon: int) -> Chain:
-        if self._is_ngram():
+        if self.is_ngram():
             return self.chain()[0]
-        return self._by_depth(min(horizon, self._room)) or super()._skeleton(horizon)
+        return self.by_depth(min(horizon * max(0, *self.growths.tolist()), self.room)) or super()._skeleton(horizon)
 
-    def _by_depth(self, deepest: int) -> Chain | None:
+    def by_depth(self, deepest: int) -> Chain | None:
         """The chain of depths, if depth alone decides the chances of growing, shrinking and ending."""
-        chances = np.stack([self._mass(Operation.POP), self.table[:, -1]], axis=1)
+        by_growth = [self.table[:, :-1][:, self.growths == growth].sum(axis=1) for growth in set(self.growths)]
+        chances = np.column_stack([*by_growth, self.table[:, -1]])
         distinct = self.distinct_depths()
         typical = []
         for depth in distinct:
@@ -170,8 +175,7 @@ class BoundedStack(Machine):
         check_limit("table_entries", (deepest + 1) * self.table.shape[1], f"a table of {deepest + 1:,} depths")
         depths = np.arange(deepest + 1)
         rows_by_depth = np.array(typical)[np.searchsorted(distinct, depths, side="right") - 1]
-        moves = np.where(np.array(self.operations) == Operation.POP, -1, 1)
-        return Chain(np.clip(depths[:, None] + moves, 0, deepest).astype(np.int32), self.table[rows_by_depth])
+        return Chain(np.clip(depths[:, None] + self.growths, 0, deepest).astype(np.int32), self.table[rows_by_depth])
 
     def _arrays(self) -> Any:
         from langbench.automata import kernels
@@ -186,17 +190,25 @@ class BoundedStack(Machine):
             elif depth is not None:
                 roots[depth] = node
         rows = np.array([self._rows.get(key, -1) for key in nodes], dtype=np.int32)
-        return kernels.Stack(2, self._room, np.array(self.operations, dtype=np.int32), roots, children, rows)
+        most = max(len(operation.put) for operation in self.operations)
+        takes = np.array([operation.take for operation in self.operations], dtype=np.int32)
+        puts = np.array([[*op.put[::-1], *[-1] * (most - len(op.put))] for op in self.operations], dtype=np.int32)
+        return kernels.Stack(2, self.room, takes, puts, roots, children, rows)
 
-    def _mass(self, operation: Operation) -> Floats:
-        return np.asarray(self.table[:, :-1][:, np.array(self.operations) == operation].sum(axis=1))
-
-    @property
-    def _room(self) -> int:
-        return sys.maxsize if self.capacity is None else self.capacity
+    def _memory_for(self, longest: int) -> int:
+        return longest * max(0, *self.growths.tolist()) + max(len(operation.put) for operation in self.operations)
 
     @cached_property
-    def _sight(self) -> int:
+    def growths(self) -> Ints:
+        return np.array([operation.growth for operation in self.operations])
+
+    @property
+    def room(self) -> int:
+        """The capacity, as a number even where there is no bound."""
+        return sys.maxsize // 2 if self.capacity is None else self.capacity
+
+    @cached_property
+    def sight(self) -> int:
         """How many symbols from the top the distribution can depend on."""
         return max((len(context.top) for context in self.contexts), default=0)
 

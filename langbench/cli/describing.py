@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from langbench.automata import logit_rank
 from langbench.automata.process import EOS
 from langbench.cli import output
 from langbench.core.errors import InputError, Unsupported
 from langbench.core.language import Language
 from langbench.core.loading import origin_of
 from langbench.core.registry import KINDS, Entry, registry
+from langbench.harness.widths import by_code, distributions_of
 from langbench.reporting.terminal import new_table, number, option
 
 SHOWN_SYMBOLS, SHOWN_STATES, SHOWN_ARCS, ESTIMATE_STRINGS = 40, 7, 6, 2000
@@ -51,6 +54,8 @@ def show(words: list[str]) -> None:
             output.show(
                 _facts({**_identity("language", language), **dict(_measures(language))}), "", _diagram(language)
             )
+            with suppress(Unsupported):
+                output.show("", _codes(language))
         if "model" in settings:
             output.show(_facts(_identity("model", model_of(settings))))
 
@@ -78,16 +83,25 @@ def _measures(language: Language) -> Iterator[tuple[str, str]]:
     try:
         automaton = language.as_automaton()
     except Unsupported as reason:
-        yield "states", str(reason)
         strings = language.sample(ESTIMATE_STRINGS)
+        states, length = str(reason), _estimate(strings.lengths)
+        with suppress(Unsupported):
+            weighted = language.as_weighted_automaton()
+            states, length = f"{len(weighted):,}, non-deterministic", f"{weighted.mean_length():.6g} (exact)"
+        yield "states", states
         yield "entropy", _estimate(-language.log_probs(strings), " nats a string")
-        yield "mean length", _estimate(strings.lengths)
+        yield "mean length", length
     else:
         yield "states", f"{len(automaton):,}"
-        entropy, length = automaton.entropy(), automaton.mean_length()
-        yield "entropy", f"{entropy:.6g} nats a string, {entropy / (length + 1):.6g} a token (exact)"
-        yield "mean length", f"{length:.6g} (exact)"
+        entropy, mean = automaton.entropy(), automaton.mean_length()
+        yield "entropy", f"{entropy:.6g} nats a string, {entropy / (mean + 1):.6g} a token (exact)"
+        yield "mean length", f"{mean:.6g} (exact)"
     yield "min_prob", "not known" if language.min_prob is None else number(language.min_prob)
+    with suppress(Unsupported):
+        table = distributions_of(language)
+        rank, full = logit_rank(table), bool(table.all())
+        yield "logit rank", str(rank) if full else f"at least {rank} (the logits of illegal symbols are free)"
+        yield "least width", f"{rank}: no softmax over a narrower hidden state gives these distributions"
     examples = sorted(set(language.sample(30)), key=lambda string: (len(string), string))
     spread = examples[:: max(1, len(examples) // 5)][:5]
     yield "examples", "\n".join(_some(string, SHOWN_SYMBOLS) or "(the empty string)" for string in spread)
@@ -96,6 +110,15 @@ def _measures(language: Language) -> Iterator[tuple[str, str]]:
 def _estimate(values: np.ndarray, unit: str = "") -> str:
     error = values.std(ddof=1) / np.sqrt(len(values))
     return f"{values.mean():.3g} ± {error:.2g}{unit} (from {len(values):,} samples)"
+
+
+def _codes(language: Language) -> RenderableType:
+    table = new_table("code", "width", "exact readout", left=3)
+    for encoding, exact in by_code(language):
+        answer = {None: "not known: too large to test", False: "no", True: "yes"}[exact]
+        unsafe = exact and not encoding.best_readout().safe
+        table.add_row(encoding.code, f"{encoding.width:,}", answer + ", but not safe in float32" * bool(unsafe))
+    return table
 
 
 def _diagram(language: Language) -> RenderableType:

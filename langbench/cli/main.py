@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+import warnings
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -96,6 +98,83 @@ def score(words: Annotated[list[str], typer.Argument(metavar="KEY=VALUE... FILE"
     strings.score(words)
 
 
+MaxLength = Annotated[int, typer.Option(min=0, help="The longest prefix, unless all states can be walked.")]
+Tolerance = Annotated[float, typer.Option(min=0, help="The largest KL, in nats, allowed at any prefix.")]
+MaxPrefixes = Annotated[int, typer.Option(min=1, help="Stop after this many prefixes, and say so.")]
+
+
+@app.command()
+def check(
+    words: Words = None,
+    max_length: MaxLength = 12,
+    tolerance: Tolerance = 1e-6,
+    max_prefixes: MaxPrefixes = 10**6,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the certificate as JSON.")] = False,
+) -> None:
+    """Find a certificate or a counterexample for any model.
+
+    Exits with 1 if there is a counterexample.
+
+    \b
+    langbench check language=dyck model=compiled_rnn
+    langbench check language=dyck model=lstm model.weights=FILE --max-length 10 --tolerance 0.05
+    """
+    from langbench.cli import certifying
+    from langbench.harness.certificate import Scope
+
+    raise typer.Exit(certifying.check(words or [], Scope(max_length, tolerance, max_prefixes), as_json))
+
+
+@app.command("compile")
+def compile_(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    words: Words = None,
+    max_length: MaxLength = 12,
+    tolerance: Tolerance = 1e-6,
+    max_prefixes: MaxPrefixes = 10**6,
+) -> None:
+    """Write a compiled network for stock torch, with its certificate.
+
+    \b
+    langbench compile language=dyck model=compiled_rnn -o dyck_rnn
+    """
+    from langbench.cli import certifying
+    from langbench.harness.certificate import Scope
+
+    raise typer.Exit(certifying.compile_network(words or [], Scope(max_length, tolerance, max_prefixes), output))
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Its suffix picks the format.")],
+    words: Words = None,
+) -> None:
+    """Write a language as .att, .arpa, .yaml or .dot.
+
+    \b
+    langbench export language=dyck -o dyck.att
+    """
+    from langbench.cli import exporting
+
+    exporting.export(words or [], output)
+
+
+@app.command()
+def widths(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .pdf or .svg file.")],
+    words: Words = None,
+) -> None:
+    """Plot each construction's width against the number of states.
+
+    \b
+    langbench widths suite=widths -o widths.png
+    langbench widths language=dyck language.k=2,4,8 -o widths.pdf
+    """
+    from langbench.cli import plotting
+
+    plotting.widths(words or [], output)
+
+
 def main() -> None:
     """Exit codes: 0 done, 1 a run failed, 2 bad input."""
     for stream in sys.stdout, sys.stderr:
@@ -103,6 +182,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for message in registry().broken:
         print(f"warning: {message}", file=sys.stderr)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="langbench")
     except Exception as error:

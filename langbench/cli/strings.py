@@ -9,9 +9,10 @@ import numpy as np
 from langbench.automata.process import log
 from langbench.core import options
 from langbench.core.errors import InputError
-from langbench.core.files import decode_lines, read_limited, read_lines
+from langbench.core.files import decode_lines, read_limited
 from langbench.core.language import check_window
 from langbench.core.strings import Strings
+from langbench.formats.strings import read_strings
 from langbench.harness.config import compose_one, translate
 from langbench.harness.experiment import Experiment
 from langbench.harness.jobs import experiment_of, language_of, within_limits
@@ -39,9 +40,13 @@ def score(words: list[str]) -> None:
     with within_limits(settings):
         experiment = experiment_of(settings) if any(key.startswith("model") for key in command.keys) else None
         language = experiment.language if experiment else language_of(settings)
-        name = "standard input" if files == ["-"] else files[0]
-        lines = decode_lines(read_limited(sys.stdin.buffer, name), name) if files == ["-"] else read_lines(name)
-        strings = Strings.from_lines(language.alphabet, lines, name)
+        if files == ["-"]:
+            name = "standard input"
+            strings = Strings.from_lines(
+                language.alphabet, decode_lines(read_limited(sys.stdin.buffer, name), name), name
+            )
+        else:
+            strings = read_strings(files[0], language.alphabet)
         log_probs = language.log_probs(strings)
         columns = {"member": log_probs > -np.inf, "log_prob": log_probs}
         columns |= _model_columns(experiment, strings) if experiment else {}

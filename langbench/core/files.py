@@ -3,10 +3,14 @@
 import codecs
 import gzip
 import hashlib
+import os
 import re
+import uuid
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from langbench.automata.limits import check_limit, current_limits
 from langbench.core.errors import InputError
@@ -64,31 +68,29 @@ def decode_lines(data: bytes, name: str | Path) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def read_yaml(path: str | Path) -> Any:
-    """Plain data only: no tags, no aliases (which can expand without bound) and no key given twice."""
-    import yaml
-
-    class Loader(yaml.SafeLoader):
-        def compose_node(self, parent: Any, index: Any) -> Any:
-            if self.check_event(yaml.AliasEvent):
-                raise InputError(f"{path}, line {self.line + 1}: YAML aliases are not read; write the value out")
-            return super().compose_node(parent, index)
-
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            seen = set()
-            for key, _ in node.value:
-                if str(key.value) in seen:
-                    raise InputError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is given twice")
-                seen.add(str(key.value))
-            return super().construct_mapping(node, deep)
-
+def write_text(path: Path, text: str) -> None:
+    """As UTF-8, gzipped if the name says so. A reader sees the old file or the new one, never a part."""
+    data = gzip.compress(text.encode(), mtime=0) if path.suffix.lower() == ".gz" else text.encode()
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        return yaml.load("\n".join(read_lines(path)), Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not readable as YAML: {str(error).splitlines()[0]}") from None
+        with temporary.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def located(path: str | Path, line: int | None = None) -> Iterator[None]:
+    """Start any complaint inside the block with the place that it is about."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise type(error)(f"{path}{f', line {line}' if line else ''}: {error}") from None
 
 
 def digest(*parts: bytes) -> str:

@@ -14,12 +14,10 @@ hookimpl = pluggy.HookimplMarker("langbench")
 
 
 class Format(Protocol):
-    @property
-    def suffixes(self) -> tuple[str, ...]: ...
+    """It has `read(path, **options)`, which gives a language, or `write(language, path)`, or both."""
 
     @property
-    def read(self) -> Callable[..., Language]:
-        """`read(path, **options)`; its keyword arguments become the `language.*` options."""
+    def suffixes(self) -> tuple[str, ...]: ...
 
 
 class Hooks(Protocol):
@@ -37,7 +35,7 @@ class Hooks(Protocol):
 
     @hookspec
     def langbench_formats(self) -> Mapping[str, Format]:
-        """Readers of language files, by name."""
+        """Readers and writers of language files, by name. A reader's arguments become the `language.*` options."""
 
     @hookspec
     def langbench_suites(self) -> Mapping[str, Path | Mapping[str, Any]]:

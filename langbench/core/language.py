@@ -3,30 +3,39 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton
+from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton, WeightedAutomaton
 from langbench.automata.engine import ByLength, Engine
 from langbench.automata.finite import to_automaton
+from langbench.automata.forward import Forward
 from langbench.automata.interpreter import Interpreter
-from langbench.automata.limits import check_limit, current_limits
+from langbench.automata.limits import check_limit, remember
 from langbench.automata.machine import Machine
 from langbench.automata.process import EOS, Bools, End, Floats, Probs
 from langbench.core.errors import InputError, TooLarge, Unsupported
 from langbench.core.negatives import Window, find_negatives
 from langbench.core.strings import Strings, Text
 
-T = TypeVar("T")
+_CACHED = frozenset({"_memory", "_engine", "_interpreter", "_machine"})
 Seed: TypeAlias = int | np.random.Generator
 Sampler: TypeAlias = Callable[[int, np.random.Generator, Window | None], Iterable[Text]]
 
 
+class _Overridable(cached_property[float | None]):
+    """A property that an attribute can replace, and that keeps nothing which could go stale."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else self.func(instance)
+
+
 class Language(ABC):
-    """Give `alphabet`, `start`, `step` and `probs`; all else follows. Treat an instance as immutable."""
+    """Give `alphabet`, `start`, `step` and `probs`; all else follows."""
 
     version: ClassVar[int] = 1
 
@@ -57,7 +66,11 @@ class Language(ABC):
 
     def as_automaton(self) -> FiniteAutomaton:
         """The table of all states, found by search. Raises `Unsupported` if there are too many."""
-        return self._remember("automaton", self._search)
+        return remember(self, "automaton", self._search)
+
+    def as_weighted_automaton(self) -> WeightedAutomaton:
+        """As `as_automaton`, but it may be non-deterministic."""
+        return WeightedAutomaton.of(self.as_automaton())
 
     def length_state(self, state: Any, /) -> Hashable:
         """The part of a state that decides how long the rest of the string is."""
@@ -76,7 +89,7 @@ class Language(ABC):
         """Other samplers of members, by name, for a split's `source`. Each takes `(n, rng, lengths)`."""
         return {}
 
-    @cached_property
+    @_Overridable
     def min_prob(self) -> float | None:
         """The smallest conditional probability above zero, or None if that is not known."""
         with suppress(Unsupported):
@@ -169,18 +182,20 @@ class Language(ABC):
                     raise
                 return self._interpreter.by_length(horizon)
 
-        return self._remember("lengths", prepare, horizon)
+        return remember(self, "lengths", prepare, horizon)
 
     def _search(self) -> FiniteAutomaton:
+        if isinstance(machine := self._declared(), Forward):
+            return machine.to_automaton()
         try:
-            if (machine := self._declared()) is not None:
+            if machine is not None:
                 return to_automaton(machine)
             search = self._interpreter.search()
         except TooLarge as error:
             raise TooLarge(f"the language's states are too many, or not finite: {error}") from None
         return FiniteAutomaton(self._symbols, search.chain.transitions, search.chain.table, search.states)
 
-    def _declared(self) -> Machine | None:
+    def _declared(self) -> Machine | Forward | None:
         for describe in self.as_stack, self.as_counter_machine:
             with suppress(Unsupported):
                 return describe()
@@ -214,22 +229,15 @@ class Language(ABC):
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Language, method)
 
-    def _remember(self, slot: str, compute: Callable[[], T], key: Hashable = None) -> T:
-        """The latest answer in `slot`. A refusal is kept too, since a search that gives up is the slowest."""
-        memory = vars(self).setdefault("_memory", {})
-        key = key, current_limits()
-        if slot not in memory or memory[slot][0] != key:
-            try:
-                memory[slot] = key, compute()
-            except Unsupported as refusal:
-                memory[slot] = key, type(refusal)(*refusal.args)
-        answer: T = memory[slot][1]
-        if isinstance(answer, Unsupported):
-            raise type(answer)(*answer.args)
-        return answer
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Tables that were built from the old value would give its numbers under the new one's name.
+        if not name.startswith("_"):
+            for cached in _CACHED & set(vars(self)):
+                del vars(self)[cached]
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_memory", "_engine", "_interpreter")}
+        return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
 
 def sample_cut(language: Language, n: int, cut: int, rng: np.random.Generator) -> Strings:
@@ -238,7 +246,19 @@ def sample_cut(language: Language, n: int, cut: int, rng: np.random.Generator) -
     One that gets that far has no EOS even if EOS were next. Showing the next symbol only when it is
     EOS would teach a model that strings always end there.
     """
+    if language._overrides("sample"):
+        return replace(language._encode([string[:cut] for string in language.sample(n, rng)]), cut_at=cut)
     return Strings(language._symbols, *language._engine.sample(n, cut, rng), cut_at=cut)
+
+
+def own_negatives(language: Language, n: int, lengths: Window | None, rng: np.random.Generator) -> Strings | None:
+    """The non-members of a language that draws its own, checked like any others."""
+    if not language._overrides("negatives"):
+        return None
+    strings = language._encode(language._interpreter.call(language.negatives, n, rng, lengths))
+    for index in np.flatnonzero(language.log_probs(strings) > -np.inf):
+        raise InputError(f"negatives gave {' '.join(strings[index])[:80]!r}, which is a member")
+    return strings
 
 
 def negatives_of(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from langbench.core import options, usercode
+from langbench.core.contents import contents_digest
 from langbench.core.errors import InputError
 from langbench.core.files import read_bytes
 from langbench.core.language import Language
@@ -60,16 +61,22 @@ def recipe(kind: str, spec: str | os.PathLike[str] | type) -> Recipe:
 
 
 def _file_recipe(path: str) -> Recipe:
-    formats = registry().named("format")
-    readers = [name for name, entry in formats.items() if path.lower().endswith(tuple(entry.value.suffixes))]
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         read_bytes(path)
-    if not readers:
-        known = ", ".join(suffix for entry in formats.values() for suffix in entry.value.suffixes)
-        raise InputError(f"{path}: no format reads such a file; the known suffixes are {known}")
-    if len(readers) > 1:
-        raise InputError(f"{path}: more than one format reads such a file: {' and '.join(readers)}")
-    return Recipe("language", path, partial(formats[readers[0]].value.read, Path(path)), f"{readers[0]} file")
+    name, read = format_for(path, "read")
+    return Recipe("language", path, partial(read, Path(path)), f"{name} file")
+
+
+def format_for(path: str | Path, action: str) -> tuple[str, Callable[..., Any]]:
+    """The name of the format that can `read` or `write` a file with this suffix, and that method."""
+    formats = {name: entry.value for name, entry in registry().named("format").items() if hasattr(entry.value, action)}
+    names = [name for name, format in formats.items() if str(path).lower().endswith(tuple(format.suffixes))]
+    if not names:
+        known = ", ".join(suffix for format in formats.values() for suffix in format.suffixes)
+        raise InputError(f"{path}: no format {action}s such a file; the known suffixes are {known}")
+    if len(names) > 1:
+        raise InputError(f"{path}: more than one format {action}s such a file: {' and '.join(names)}")
+    return names[0], getattr(formats[names[0]], action)
 
 
 def language(spec: str | os.PathLike[str] | type, /, **options: Any) -> Language:
@@ -83,15 +90,20 @@ def language(spec: str | os.PathLike[str] | type, /, **options: Any) -> Language
 
 def origin_of(kind: str, thing: Any) -> Origin:
     """Where an object came from, whether or not it was made here."""
-    origin: Origin | None = getattr(thing, "_origin", None)
-    if origin is not None:
-        return origin
+    made: Origin | None = getattr(thing, "_origin", None)
+    fields = (
+        [field.name for field in dataclasses.fields(thing) if field.init] if dataclasses.is_dataclass(thing) else []
+    )
+    current = {name: getattr(thing, name) for name in fields}  # they may have been assigned since
+    if made is not None:
+        return dataclasses.replace(made, options={key: current.get(key, value) for key, value in made.options.items()})
     name, identity = _identify(kind, type(thing))
-    if dataclasses.is_dataclass(thing):
-        settings = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing) if field.init}
-    else:
-        settings = {key: getattr(thing, key) for key in options.parameters(type(thing)) if hasattr(thing, key)}
-    return Origin(name, getattr(thing, "version", 1), settings, identity)
+    if not dataclasses.is_dataclass(thing):
+        known = {key: getattr(thing, key, None) for key in options.parameters(type(thing))}
+        current = {key: value for key, value in known.items() if isinstance(value, str | int | float)}
+    if not dataclasses.is_dataclass(thing) or not (isinstance(thing, Language) or hasattr(thing, "fit")):
+        identity += f" {contents_digest(thing)}"
+    return Origin(name, getattr(thing, "version", 1), current, identity)
 
 
 def _identify(kind: str, cls: type) -> tuple[str, str]:

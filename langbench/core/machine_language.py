@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
-from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton
+from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton, WeightedAutomaton
+from langbench.automata.forward import Forward
 from langbench.automata.machine import Machine
 from langbench.automata.process import Probs
 from langbench.core.errors import InputError
@@ -20,12 +21,16 @@ class MachineLanguage(Language):
             raise InputError(f"{cls.__name__} runs on its machine, which would ignore its `{method}`; override `build`")
 
     @abstractmethod
-    def build(self) -> FiniteAutomaton | BoundedStack | CounterMachine:
+    def build(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterMachine:
         """The machine. This is called once."""
 
     @cached_property
-    def _machine(self) -> Machine:
-        return self.build()
+    def _machine(self) -> Machine | Forward:
+        machine = self.build()
+        if not isinstance(machine, WeightedAutomaton):
+            return machine
+        forward = Forward(machine)
+        return forward.to_automaton() if forward.automaton.is_deterministic else forward
 
     @property
     def alphabet(self) -> tuple[str, ...]:
@@ -46,5 +51,8 @@ class MachineLanguage(Language):
     def as_counter_machine(self) -> CounterMachine:
         return self._machine if isinstance(self._machine, CounterMachine) else super().as_counter_machine()
 
-    def _declared(self) -> Machine:
+    def as_weighted_automaton(self) -> WeightedAutomaton:
+        return self._machine.automaton if isinstance(self._machine, Forward) else super().as_weighted_automaton()
+
+    def _declared(self) -> Machine | Forward:
         return self._machine

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from langbench.automata.process import Floats
 from langbench.core.errors import InputError
@@ -68,7 +68,14 @@ class Model(ABC):
     """A learner, or with `reference = True` a model that is built from the language itself."""
 
     version: ClassVar[int] = 1
-    reference: ClassVar[bool] = False
+
+    if TYPE_CHECKING:
+
+        @property
+        def reference(self) -> bool: ...
+
+    else:
+        reference = False
 
     @abstractmethod
     def fit(self, data: Data) -> Predictor:

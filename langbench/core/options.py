@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from langbench.core.errors import InputError, explain, suggest
@@ -70,9 +71,15 @@ def build(factory: Callable[..., T], given: Mapping[str, Any], group: str) -> T:
     return call(factory, complete(factory, given, group), group)
 
 
+def is_text(annotation: Any) -> bool:
+    return annotation in (str, str | None, Path, Path | None)
+
+
 def convert(value: Any, annotation: Any, option: str) -> Any:
     if annotation is REQUIRED or isinstance(annotation, str):
         return value
+    if is_text(annotation) and type(value) is int:
+        return str(value)
     from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
     try:

@@ -11,8 +11,8 @@ from typing import Any
 import pluggy
 
 from langbench.core.errors import InputError, explain, suggest
-from langbench.core.files import read_yaml
 from langbench.core.hooks import Hooks
+from langbench.core.yamlfiles import read_yaml
 
 KINDS = ("language", "model", "metric", "format", "suite", "protocol")
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, islice, pairwise, product
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
@@ -86,9 +87,9 @@ class Strings:
         begin = 0
         while begin < len(order):
             window = sizes[begin : begin + prefixes]
-            count = max(1, int(np.count_nonzero(window * np.arange(1, len(window) + 1) <= prefixes)))
-            yield order[begin : begin + count]
-            begin += count
+            size = max(1, int(np.count_nonzero(window * np.arange(1, len(window) + 1) <= prefixes)))
+            yield order[begin : begin + size]
+            begin += size
 
     def digest(self) -> str:
         return digest(
@@ -125,6 +126,12 @@ class Strings:
 
     def __repr__(self) -> str:
         return f"<Strings: {len(self):,} strings, {len(self.ids):,} symbols>"
+
+
+def letters(size: int) -> tuple[str, ...]:
+    """An alphabet: a to z, then aa, ab and so on."""
+    names = ("".join(name) for length in count(1) for name in product(ascii_lowercase, repeat=length))
+    return tuple(islice(names, size))
 
 
 class _Encoder:

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import importlib.util
 import inspect
 import re
 import sys
@@ -14,6 +15,7 @@ from langbench.core.errors import InputError, explain, suggest
 from langbench.core.files import digest, read_bytes
 
 _SPEC = re.compile(r"(?P<file>.+\.py):(?P<a>\w+)|(?P<module>\w{2,}(?:\.\w+)*|\w(?:\.\w+)+):(?P<b>\w+)")
+_imported: dict[Path, str] = {}  # users' files, and a hash of each as it was last loaded
 
 
 def is_code(spec: str) -> bool:
@@ -39,13 +41,13 @@ def load(spec: str) -> Any:
 
 
 def _run(path: Path) -> ModuleType:
-    """Import a file as a script would be, beside its neighbours, and afresh if its text has changed."""
+    """Import a file as a script would be, beside its neighbours, and afresh if its text or theirs has changed."""
     source = read_bytes(path)
     path = path.resolve()
-    name = f"langbench_user_{digest(bytes(path), source)}"
+    neighbours = {file: digest(file.read_bytes()) for file in _with_local_imports(path)}
+    _prefer(path.parent, neighbours)
+    name = f"langbench_user_{digest(bytes(path), *map(str.encode, neighbours.values()))}"
     if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
         module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up
         module.__file__ = str(path)
         try:
@@ -56,20 +58,46 @@ def _run(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
+def _prefer(folder: Path, files: dict[Path, str]) -> None:
+    """Make imports find these files. Otherwise v2/model.py would silently get the `layers` of v1/model.py."""
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    importlib.invalidate_caches()
+    for file, text in files.items():
+        if file.is_relative_to(folder):
+            top = file.relative_to(folder).parts[0].removesuffix(".py")
+            origin = Path(getattr(sys.modules.get(top), "__file__", None) or file)
+            stale = _imported.get(file, text) != text
+            if stale:  # the bytecode's own check misses an edit within the same second
+                Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
+            if stale or (origin in _imported and origin not in files):
+                for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                    del sys.modules[name]
+    _imported.update(files)
+
+
 def source_digest(code: Any) -> str:
     """A hash of the file that defines a class, and of the local modules that it imports."""
     file = getattr(sys.modules.get(getattr(code, "__module__", "")), "__file__", None)
     if file is None or not Path(file).is_file():  # a notebook's class has only its bytecode
-        methods = [value.__code__ for value in [code, *vars(code).values()] if inspect.isfunction(value)]
-        constants = [repr([c for c in m.co_consts if not inspect.iscode(c)]) + repr(m.co_names) for m in methods]
-        return digest(*(method.co_code for method in methods), *map(str.encode, constants))
-    root = Path(file).parent
+        return digest(*(bytecode(value) for value in [code, *vars(code).values()] if inspect.isfunction(value)))
+    return digest(*(path.read_bytes() for path in _with_local_imports(Path(file))))
+
+
+def bytecode(function: Any) -> bytes:
+    code = function.__code__
+    return bytes(code.co_code + repr([[c for c in code.co_consts if not inspect.iscode(c)], code.co_names]).encode())
+
+
+def _with_local_imports(file: Path) -> list[Path]:
+    root = file.parent
     while (root / "__init__.py").exists() and root != root.parent:
         root = root.parent
-    files = [Path(file)]
+    files = [file]
     for path in files:
-        files.extend(found for found in _local_imports(path, [Path(file).parent, root]) if found not in files)
-    return digest(*(path.read_bytes() for path in files))
+        for found in _local_imports(path, [file.parent, root]):
+            if found not in files and not found.is_relative_to(Path(__file__).parents[1]):
+                files.append(found)
+    return files
 
 
 def _local_imports(path: Path, roots: list[Path]) -> Iterator[Path]:

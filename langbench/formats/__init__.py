@@ -1,5 +1,23 @@
-"""Files to automata."""
+"""Files to automata, and back."""
 
-from langbench.formats.arpa import read_arpa
+from langbench.formats.arpa import read_arpa, write_arpa
+from langbench.formats.att import read_att, write_att
+from langbench.formats.dot import write_dot
+from langbench.formats.jflap import read_jflap
+from langbench.formats.pautomac import read_pautomac
+from langbench.formats.regex import read_regex
+from langbench.formats.yaml_read import read_yaml
+from langbench.formats.yaml_write import write_yaml
 
-__all__ = ["read_arpa"]
+__all__ = [
+    "read_arpa",
+    "read_att",
+    "read_jflap",
+    "read_pautomac",
+    "read_regex",
+    "read_yaml",
+    "write_arpa",
+    "write_att",
+    "write_dot",
+    "write_yaml",
+]

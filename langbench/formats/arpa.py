@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from langbench.automata import BoundedStack, Context, Operation
 from langbench.automata.finite import to_automaton
 from langbench.automata.limits import check_limit
 from langbench.automata.process import Floats
-from langbench.core.errors import InputError
-from langbench.core.files import read_lines
+from langbench.core.errors import InputError, Unsupported
+from langbench.core.files import located, read_lines, write_text
 
 BOS, EOS = "<s>", "</s>"
 LOG_ZERO = -99  # what the toolkits write for probability 0
@@ -49,12 +50,10 @@ def read_arpa(path: str | Path, normalize: bool = False) -> BoundedStack:
     table /= table.sum(axis=1, keepdims=True)
 
     contexts = [Context(h[:0:-1], len(h) - 1) if h[:1] == (BOS,) else Context(h[::-1]) for h in histories]
-    try:
+    with located(path):
         stack = BoundedStack(alphabet, [Operation.SHIFT] * len(alphabet), model.order - 1, contexts, table)
         rows = {context: row for row, context in enumerate(contexts)}
         reached = np.array([rows[name] for name in to_automaton(stack).names])  # type: ignore[index]
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
     faults = np.where(usable, 0 if normalize else np.abs(totals - 1), np.inf)
     worst = reached[faults[reached].argmax()]
     if faults[worst] > TOLERANCE:
@@ -62,6 +61,43 @@ def read_arpa(path: str | Path, normalize: bool = False) -> BoundedStack:
         advice = "; language.normalize=true rescales every context" if usable[worst] else ""
         raise InputError(f"{path} is not a distribution: the probabilities {where} sum to {totals[worst]:.6g}{advice}")
     return stack
+
+
+def write_arpa(stack: BoundedStack, path: Path) -> None:
+    """Every word is listed after every history, so no reader has to back off."""
+    if stack.capacity is None or set(stack.operations) != {Operation.SHIFT}:
+        raise Unsupported("only an n-gram can be written as ARPA; try .att or .yaml")
+    for symbol in {BOS, EOS} & set(stack.alphabet):
+        raise Unsupported(f"ARPA reserves the symbol {symbol}")
+    if stack.min_prob <= 10.0**LOG_ZERO:
+        raise Unsupported(f"ARPA would read the probability {stack.min_prob:.3g} as 0")
+    if stack.is_ngram():
+        listed = [(BOS,) * (depth is not None) + top[::-1] for top, depth in stack.contexts]
+    else:
+        stacks: Any = stack.reachable.names
+        listed = [(BOS,) * (len(top) < stack.capacity) + top[::-1] for top in stacks]
+    # Readers want each part of a history to be a history too. KenLM also wants an order of 2 at least.
+    histories = {h[begin:end] for h in [*listed, (BOS,)] for end in range(len(h) + 1) for begin in range(end + 1)}
+    check_limit("table_entries", len(histories) * len(stack.alphabet), f"a table of {len(histories):,} contexts")
+    order = 1 + max(map(len, histories))
+    sections: list[list[str]] = [[f"{LOG_ZERO}\t{BOS}\t0"], *([] for _ in range(order - 1))]
+    for history in sorted(histories):
+        backoff = "\t0" * (len(history) + 1 < order)
+        for word, prob in zip((*stack.alphabet, EOS), _row_after(stack, history).tolist(), strict=True):
+            entry = f"{math.log10(prob) if prob else LOG_ZERO!r}\t{' '.join((*history, word))}{backoff}"
+            sections[len(history)].append(entry)
+    lines = ["\\data\\", *(f"ngram {size}={len(section)}" for size, section in enumerate(sections, 1))]
+    for size, section in enumerate(sections, 1):
+        lines += ["", f"\\{size}-grams:", *section]
+    write_text(path, "\n".join([*lines, "", "\\end\\", ""]))
+
+
+def _row_after(stack: BoundedStack, history: Words) -> Floats:
+    top = tuple(word for word in history[::-1] if word != BOS)
+    try:
+        return np.asarray(stack.table[stack.row_of(top, len(top) if BOS in history else stack.room)])
+    except InputError:  # a history that a longer one always overrides
+        return np.full(stack.table.shape[1], 1 / stack.table.shape[1])
 
 
 def _histories(model: BackoffModel) -> list[Words]:

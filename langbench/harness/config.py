@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from hydra import compose, initialize_config_module
@@ -50,10 +51,12 @@ def translate(words: Sequence[str]) -> Command:
     command.keys = {key for _, key, _ in given}
     entries: dict[str, list[Any]] = {"language": [], "model": [], "protocol": [protocol_settings(DEFAULT)]}
     train: Mapping[str, Any] = {}
+    texts: set[str] = set()  # the keys whose values are text, whatever they look like
     if "suite" in chosen:
         suite = load_suite(_unquoted(chosen["suite"]))
         entries = {"language": suite.languages, "model": suite.models, "protocol": [suite.protocol]}
         train, command.is_suite = suite.train, True
+        command.overrides.append(f"+suite={{name:{quoted(_unquoted(chosen['suite']))},version:{suite.version}}}")
         if "seed" not in command.keys:
             command.overrides.append("seed=" + ",".join(map(str, suite.seeds)))
     for group in GROUPS:
@@ -62,7 +65,7 @@ def translate(words: Sequence[str]) -> Command:
             entries[group] = [protocol_settings(name) if group == "protocol" else {"name": name} for name in names]
             command.swept += [f"{group}={chosen[group]}"] * (len(names) > 1)
         wanted = [key.split(".")[1] for _, key, _ in given if key.startswith(f"{group}.")]
-        nodes = [entry if group == "protocol" else _node(group, entry, wanted) for entry in entries[group]]
+        nodes = [entry if group == "protocol" else _node(group, entry, wanted, texts) for entry in entries[group]]
         if nodes:
             command.overrides.append(
                 f"{group}=" + ",".join(_store(group, f"_{i}", node) for i, node in enumerate(nodes))
@@ -72,7 +75,8 @@ def translate(words: Sequence[str]) -> Command:
 
     for (prefix, key, value), word in zip(given, words, strict=True):
         if key not in chosen:
-            override = _override(prefix, key, value)
+            _check_split(prefix, key, value, command.keys, entries["protocol"])
+            override = _override(prefix, key, _as_text(value) if value and key in texts else value)
             command.overrides.append(override)
             command.swept += [word] * _is_sweep(override)
     return command
@@ -91,10 +95,23 @@ def hydra_session() -> Iterator[None]:
 
 def compose_one(command: Command) -> dict[str, Any]:
     """The settings of a single run."""
-    if command.swept or command.is_suite:
-        raise InputError(f"{[*command.swept, 'a suite'][0]} asks for several runs, which only `langbench run -m` does")
+    if command.is_suite:
+        raise InputError("a suite is many runs; give one language and one model here")
+    if command.swept:
+        raise InputError(f"{command.swept[0]} asks for several runs; `langbench run -m` does those")
     with hydra_session():
         return settings_of(compose("config", command.overrides))
+
+
+def compose_each(command: Command) -> list[dict[str, Any]]:
+    """The settings of every run in a sweep."""
+    choices = []
+    for override in command.overrides:
+        parsed = OverridesParser.create().parse_override(override)
+        swept = parsed.sweep_string_iterator() if parsed.is_sweep_override() else None
+        choices.append([override] if swept is None else [f"{parsed.get_key_element()}={value}" for value in swept])
+    with hydra_session():
+        return [settings_of(compose("config", list(overrides))) for overrides in product(*choices)]
 
 
 def settings_of(config: DictConfig) -> dict[str, Any]:
@@ -117,14 +134,19 @@ def _parts(word: str) -> tuple[str, str, str | None]:
     prefix, key, value = match.groups()
     head, *rest = re.split(r"[./]", key)
     if head not in (known := [*GROUPS, *SECTIONS, *VALUES, "hydra"]):
-        raise InputError(f"there is no option {head!r}; {suggest(head, set(known))}")
+        homes = [f"{name}.{head}" for name, section in SECTIONS.items() if head in options.parameters(section)]
+        raise InputError(
+            f"there is no option {head!r}; {suggest(homes[0], homes) if homes else suggest(head, set(known))}"
+        )
     if head in SECTIONS and rest:
         options.check_names(SECTIONS[head], rest[:1], head)
     elif (head in VALUES and rest) or (head in SECTIONS and head not in GROUPS):
         raise InputError(
             f"{key} cannot be set; write {head}=VALUE" if rest else f"write {head}.OPTION=VALUE, not {word}"
         )
-    if value == "":
+    if prefix == "~" and head != "hydra" and not rest:
+        raise InputError(f"{key} cannot be removed")
+    if value == "" or (key, value) == ("results", "null"):
         raise InputError(f"{key} has no value")
     return prefix, key, value
 
@@ -141,10 +163,38 @@ def _choices(value: str) -> list[str]:
     return names or [value]
 
 
-def _node(group: str, entry: Mapping[str, Any], wanted: Sequence[str]) -> dict[str, Any]:
+def _as_text(value: str) -> str:
+    """Quoted, so that 0011 or [ab]{1,2} stays as it is. Commas outside brackets still separate a sweep's values."""
+    if value == "null" or value.startswith("${"):
+        return value
+    pieces, depth = [""], 0
+    for character in value:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth == 0:
+            pieces.append("")
+        else:
+            pieces[-1] += character
+    whole = _exists(value) or (value != _unquoted(value) and value.count(value[0]) == 2)
+    return ",".join(quoted(_unquoted(piece)) for piece in ([value] if whole else pieces))
+
+
+def _check_split(prefix: str, key: str, value: str | None, keys: set[str], protocols: list[Any]) -> None:
+    """A split that is not there can be defined, but not changed or removed: that is a slip of the pen."""
+    if (match := re.fullmatch(r"(protocol\.splits\.([^.]+))(\..*)?", key)) is None:
+        return
+    known = {name for protocol in protocols for name in protocol["splits"]}
+    defined = {f"{match[1]}.lengths", f"{match[1]}.source"} & keys or (value or "").startswith("{")
+    if match[2] not in known and (prefix == "~" or not defined):
+        raise InputError(
+            f"there is no split {match[2]!r}; {suggest(match[2], known)} (a new one needs lengths or a source)"
+        )
+
+
+def _node(group: str, entry: Mapping[str, Any], wanted: Sequence[str], texts: set[str]) -> dict[str, Any]:
     name, given = entry["name"], {key: value for key, value in entry.items() if key != "name"}
     factory = (model_recipe(name) if group == "model" else recipe(group, name)).factory
     options.check_names(factory, [*given, *wanted], group, name)
+    texts.update(f"{group}.{key}" for key, p in options.parameters(factory).items() if options.is_text(p.annotation))
     # Defaults are here for `--cfg` and for interpolation. Those that a config cannot hold apply anyway.
     shown = {key: value for key, value in options.defaults(factory).items() if type(value) in _SCALARS}
     return {NAME: name, **shown, **given}

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,13 +55,14 @@ def evaluate(
     return run(experiment, None if results is None else Path(results), progress)
 
 
-def run(experiment: Experiment, results: Path | None, progress: bool) -> Result:
+def run(experiment: Experiment, results: Path | None, progress: bool, suite: dict[str, Any] | None = None) -> Result:
     began = time.perf_counter()
     result = blank_result(experiment)
+    result.suite = suite
     tests = [draw_test_set(experiment.language, experiment.protocol, name) for name in experiment.protocol.splits]
     result.info["splits"] = {test.name: test.summary() for test in tests}
     if results is not None:
-        _make_folder(results)  # before the training that it would waste
+        make_folder(results)  # before the training that it would waste
     predictor = None
     try:
         predictor = experiment.fit(progress)
@@ -69,7 +71,7 @@ def run(experiment: Experiment, results: Path | None, progress: bool) -> Result:
         result.status, result.reason = "unsupported", str(error)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if os.environ.get(TRACEBACK):
             raise
         result.status, result.reason = ("failed", str(error) if isinstance(error, RunFailed) else explain(error))
@@ -102,17 +104,20 @@ def _measure(experiment: Experiment, predictor: Any, tests: list[TestSet], resul
     result.counterexample = scorer.counterexample
 
 
-def _make_folder(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"results: cannot make the folder {folder}: {error.strerror}") from None
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
     if not os.access(folder, os.W_OK):
-        raise InputError(f"results: cannot write in {folder}")
+        raise InputError(f"cannot write in {folder}")
 
 
 def _store(result: Result, predictor: Any, folder: Path) -> None:
-    _make_folder(folder)
+    make_folder(folder)
+    with suppress(InputError):
+        if result.status == "failed" and Result.load(folder / FILE).status == "ok":
+            return  # the same run once worked, so this failure is chance, and its numbers are worth more
     if result.status == "ok" and hasattr(predictor, "save"):
         try:
             predictor.save(folder)

@@ -10,7 +10,7 @@ from langbench.automata import FiniteAutomaton
 from langbench.automata.chain import Chain
 from langbench.automata.limits import check_limit, current_limits
 from langbench.automata.process import Floats, ragged
-from langbench.core.errors import TooLarge, Unsupported
+from langbench.core.errors import RunFailed, TooLarge, Unsupported
 from langbench.core.language import Language
 from langbench.core.metric import Prefixes
 from langbench.core.strings import Strings
@@ -19,14 +19,25 @@ from langbench.harness.protocol import Split
 
 # For each state that `limits.states` allows: steps of the model, and symbols in the prefixes that it is asked about.
 STEPS, SYMBOLS = 20, 50
+STATE_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
 class Pairs:
     """The product automaton, which moves as p does, and q in each of its states."""
 
-    chain: Chain
+    automaton: FiniteAutomaton
     log_q: Floats
+
+    @property
+    def chain(self) -> Chain:
+        return self.automaton.chain()[0]
+
+    def check(self, members: Strings, log_q: Floats) -> None:
+        """Exact sums take the predictor's word that equal states predict alike. The test strings put it to the test."""
+        gaps = np.abs(np.exp(self.log_q[self.automaton.rows(members.ids, members.offsets)]) - np.exp(log_q))
+        if gaps.max(initial=0) > STATE_TOLERANCE:
+            raise RunFailed("the model's `step` gives one state to prefixes after which it predicts differently")
 
     def weighted(self, split: Split) -> tuple[Prefixes, Floats]:
         """The pairs that the split's strings can reach, and how often a string is expected to."""
@@ -49,7 +60,7 @@ def find_pairs(language: Language, predictor: Any) -> Pairs:
     log_q = np.empty_like(chain.table)
     for indices, batch in in_batches(Strings(automaton.alphabet, *ragged(prefixes))):
         log_q[indices] = predict(predictor, batch)[batch.prefix_offsets[1:] - 1]
-    return Pairs(chain, log_q)
+    return Pairs(FiniteAutomaton(automaton.alphabet, chain.transitions, chain.table), log_q)
 
 
 def _product(automaton: FiniteAutomaton, predictor: Any) -> tuple[Chain, list[list[int]]]:
@@ -58,6 +69,8 @@ def _product(automaton: FiniteAutomaton, predictor: Any) -> tuple[Chain, list[li
     if len(automaton) > limit or np.count_nonzero(automaton.table[:, :-1]) > STEPS * limit:
         raise too_large
     pairs: list[tuple[int, Hashable]] = [(0, predictor.start())]
+    if not isinstance(pairs[0][1], Hashable):
+        raise RunFailed(f"the model's states must be hashable, but `start` gave a {type(pairs[0][1]).__name__}")
     numbers = {pairs[0]: 0}
     prefixes: list[list[int]] = [[]]
     transitions, steps, symbols = [], 0, 0

@@ -13,6 +13,7 @@ from langbench.automata.process import Ints
 from langbench.core import options
 from langbench.core.errors import InputError
 from langbench.core.language import Language, sample_cut
+from langbench.core.loading import recipe
 from langbench.core.metric import Metric
 from langbench.core.model import Data, Train
 from langbench.core.registry import registry
@@ -123,7 +124,11 @@ _METHODS = "fit", "next_log_probs", "accepts"
 def _metrics(names: Sequence[str] | None) -> dict[str, Metric]:
     names = [names] if isinstance(names, str) else options.convert(names, list[str] | None, "metrics")
     names = list(registry().named("metric")) if names is None else names
-    return {name: options.call(registry().find("metric", name).value, {}, f"metric {name}") for name in names}
+    metrics = {name.rpartition(":")[2]: recipe("metric", name).make({}) for name in names}
+    for name, metric in metrics.items():
+        if not isinstance(metric, Metric):
+            raise InputError(f"{name} is not a langbench.Metric")
+    return metrics
 
 
 def _device(name: str) -> str:

@@ -59,7 +59,7 @@ def experiment_of(settings: Mapping[str, Any]) -> Experiment:
 
 def run_one(settings: Mapping[str, Any], progress: bool) -> Result:
     with within_limits(settings):
-        return run(experiment_of(settings), Path(settings["results"]).expanduser(), progress)
+        return run(experiment_of(settings), Path(settings["results"]).expanduser(), progress, settings.get("suite"))
 
 
 def run_sweep(command: Command) -> list[Outcome]:

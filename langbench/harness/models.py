@@ -4,7 +4,6 @@ import inspect
 import os
 import sys
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -38,6 +37,10 @@ class NeuralModel(Model):
     def build(self, vocab_size: int) -> "nn.Module":
         """A module from token ids [batch, time] to logits [batch, time, vocab_size]. The last id is BOS and EOS."""
 
+    def _sizes(self) -> dict[str, Any]:
+        """What the result says of the model's size, where the module itself does not."""
+        return {"hidden_size": self.hidden_size}
+
     def fit(self, data: Data) -> Predictor:
         from langbench.harness.training import train
 
@@ -46,7 +49,10 @@ class NeuralModel(Model):
 
 @dataclass(frozen=True, kw_only=True)
 class _ModuleClass(NeuralModel):
-    make: Callable[..., "nn.Module"]
+    make: "partial[nn.Module]"
+
+    def _sizes(self) -> dict[str, Any]:
+        return super()._sizes() if "hidden_size" in self.make.keywords else {}
 
     def build(self, vocab_size: int) -> "nn.Module":
         return self.make(vocab_size)

@@ -12,7 +12,6 @@ from langbench.core.files import digest, read_bytes
 from langbench.core.fingerprint import fingerprint
 from langbench.core.loading import origin_of
 from langbench.harness.experiment import Experiment
-from langbench.harness.models import is_module
 from langbench.harness.results import FORMAT, Result, plain
 
 
@@ -37,25 +36,28 @@ def blank_result(experiment: Experiment) -> Result:
                 "parameters": None,
             },
             "protocol": experiment.protocol,
-            "train": experiment.train,
+            "train": {} if experiment.is_fitted else experiment.train,
             "limits": asdict(current_limits()),
         }
     )
     deciding = sections | {
         "format": FORMAT,
         "language": _by_content(sections["language"]) | {"name": language.identity},
-        "model": _by_content(sections["model"]) | {"name": model.identity, "weights": _weights(experiment.model)},
+        "model": _by_content(sections["model"]) | {"name": model.identity},
         "protocol": sections["protocol"] | {"splits": _by_content(sections["protocol"]["splits"])},
-        "metrics": {name: metric.version for name, metric in experiment.metrics.items()},
+        "metrics": {name: [m.version, origin_of("metric", m).identity] for name, m in experiment.metrics.items()},
         "device": experiment.device.partition(":")[0],
     }
+    info = {"metric_versions": {name: metric.version for name, metric in experiment.metrics.items()}}
     environment = {
         "python": platform.python_version(),
         "platform": platform.platform(),
         "device": experiment.device,
         **{package: version(package) for package in ("langbench", "numpy", "numba", "scipy", "torch")},
     }
-    return Result(id=digest(json.dumps(deciding, sort_keys=True).encode()), environment=environment, **sections)
+    return Result(
+        id=digest(json.dumps(deciding, sort_keys=True).encode()), environment=environment, info=info, **sections
+    )
 
 
 def _by_content(settings: Any, key: str = "") -> Any:
@@ -67,14 +69,3 @@ def _by_content(settings: Any, key: str = "") -> Any:
     if key != "name" and isinstance(settings, str) and os.path.isfile(settings):  # noqa: PTH113 - any text may come
         return [settings, digest(read_bytes(settings))]
     return settings
-
-
-def _weights(model: Any) -> str | None:
-    """A hash of the numbers that an object brings with it: a module's weights, or a predictor's attributes."""
-    if is_module(type(model)):
-        return digest(*(tensor.detach().cpu().double().numpy().tobytes() for tensor in model.state_dict().values()))
-    if hasattr(model, "fit"):
-        return None
-    values = getattr(model, "__dict__", {}).items()
-    own = [_weights(v) if is_module(type(v)) else plain(v) for key, v in values if not key.startswith("_")]
-    return digest(json.dumps(own).encode())

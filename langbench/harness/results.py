@@ -4,14 +4,13 @@ import json
 import math
 import os
 import re
-import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from langbench.core.errors import InputError, suggest
-from langbench.core.files import read_lines
+from langbench.core.files import read_lines, write_text
 
 FORMAT = 1
 FILE = "result.json"
@@ -30,6 +29,7 @@ class Result:
     model: dict[str, Any]
     protocol: dict[str, Any]
     train: dict[str, Any]
+    suite: dict[str, Any] | None = None
     limits: dict[str, int] = field(default_factory=dict)
     info: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
@@ -58,15 +58,7 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write strict JSON. A reader sees the old file or the new one, never a part."""
-        temporary = Path(path).with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            with temporary.open("w", encoding="utf-8") as file:
-                file.write(json.dumps(plain(self), indent=1, allow_nan=False) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        write_text(Path(path), json.dumps(plain(self), indent=1, allow_nan=False) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -64,6 +64,8 @@ class Scorer:
         accepted = weakest(log_q, strings) > self.log_threshold
         if not members:
             return Batch(strings=strings, members=False, accepted=accepted, log_threshold=self.log_threshold)
+        if self.pairs is not None:
+            self.pairs.check(strings, log_q)
         p = self.language.prefix_probs(strings)
         return Batch(
             strings=strings,

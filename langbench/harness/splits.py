@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from langbench.core.errors import InputError, Unsupported, explain, suggest
-from langbench.core.files import digest, read_lines
-from langbench.core.language import Language, negatives_of
+from langbench.core.files import digest
+from langbench.core.language import Language, negatives_of, own_negatives
 from langbench.core.strings import Strings
+from langbench.formats.strings import read_strings
 from langbench.harness.protocol import Protocol, Split, stream
 
 
@@ -41,7 +42,9 @@ def draw_test_set(language: Language, protocol: Protocol, name: str) -> TestSet:
             raise
         return TestSet(name, split, nothing, nothing, str(error))
     try:
-        nonmembers = negatives_of(language, len(members), resampler(members, rng), split.lengths, rng)
+        nonmembers = own_negatives(language, len(members), split.lengths, rng)
+        if nonmembers is None:
+            nonmembers = negatives_of(language, len(members), resampler(members, rng), split.lengths, rng)
     except Unsupported as error:
         return TestSet(name, split, members, nothing, str(error))
     return TestSet(name, split, members, nonmembers)
@@ -64,8 +67,8 @@ def _members(language: Language, split: Split, rng: np.random.Generator, option:
         except Exception as error:
             raise InputError(f"the source {split.source!r} raised {explain(error)}") from error
     elif Path(split.source).is_file():
-        place = f"{split.source}, line"
-        strings = Strings.from_lines(language.alphabet, read_lines(split.source), split.source)
+        place = f"{split.source}, string"
+        strings = read_strings(split.source, language.alphabet)
     else:
         hint = suggest(split.source, language.sources())
         raise InputError(f"{option}: {split.source!r} is no file, nor a sampler of the language; {hint}")

@@ -29,7 +29,8 @@ def train(model: "NeuralModel", data: Data) -> modules.ModulePredictor:
             modules.load_weights(module, model.weights)
         modules.check_causal(module.to(device), vocab_size)
         notes = _optimize(module, data)
-    return modules.ModulePredictor(module, data.train.threads, {"hidden_size": model.hidden_size, **notes})
+        modules.check_causal(module, vocab_size)  # again, since a gate that starts at zero hides a leak
+    return modules.ModulePredictor(module, data.train.threads, notes | model._sizes())
 
 
 def _optimize(module: nn.Module, data: Data) -> dict[str, Any]:

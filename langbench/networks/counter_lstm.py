@@ -8,11 +8,8 @@ import numpy as np
 from langbench.automata import CounterMachine
 from langbench.automata.process import Floats
 from langbench.core.errors import Unsupported
-from langbench.networks.recurrent import SaturatedLSTM, write_lookup
+from langbench.networks.recurrent import CANDIDATE, FORGET, INPUT, ON, OUTPUT, SaturatedLSTM, write_lookup
 
-INPUT, FORGET, CANDIDATE, OUTPUT = range(4)
-ON = math.tanh(1)  # what a cell that holds 1 shows
-SCALE = 40  # step functions ignore it; it lets sigmoid gates run the same weights
 SIGNS_AND_LEVELS = list(product((1, -1), (1, 2)))
 
 
@@ -28,10 +25,7 @@ def compile_counter_machine(machine: CounterMachine) -> SaturatedLSTM:
     controls = sorted({arc for situation in machine.situations() for arc in machine.arcs(*situation)})
     first = 5 * machine.counters
     network = SaturatedLSTM(machine.alphabet, first + len(controls), "counter")
-    # Views, as [from, gate, cell] and [gate, cell].
-    by_input = network.input.reshape(len(machine.alphabet), 4, network.width)
-    by_hidden = network.recurrent.reshape(network.width, 4, network.width)
-    bias = network.bias.reshape(4, network.width)
+    by_input, by_hidden, bias = network.by_gate()
 
     # Flags and control are bits: each forgets, and holds 1 if its input gate opens.
     bias[FORGET, machine.counters :], bias[CANDIDATE, machine.counters :], bias[OUTPUT, first:] = -1, 1, 1
@@ -65,8 +59,7 @@ def compile_counter_machine(machine: CounterMachine) -> SaturatedLSTM:
             2 * constant,
         )
 
-    for array in network.input, network.recurrent, network.bias:
-        array *= SCALE
+    network.sharpen()
     write_lookup(network, slice(first, None), machine.weights[states, masks], machine.weights[0, 0], ON)
     return network
 

@@ -1,5 +1,6 @@
 """Networks with given weights, laid out as `torch.nn.RNN` and `LSTM` lay theirs out."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -13,17 +14,22 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor
 
+from langbench.automata.bottleneck import MARGIN
 from langbench.automata.limits import check_limit
 from langbench.automata.process import Floats
 from langbench.core.model import Predictor
 from langbench.core.strings import Strings
 
-MARGIN = 30  # softmax has no zeros: an illegal symbol gets at most e^-MARGIN of the rarest legal one's probability
+SCALE = 40  # of pre-activations, so that a sigmoid is a step in float32
+ON = math.tanh(1)  # what an LSTM cell that holds 1 shows
+INPUT, FORGET, CANDIDATE, OUTPUT = range(4)
 SPARSE_FROM = 256  # compiled states that are this wide are nearly all zeros
 ACTIVATIONS = 2**22
 
+Weights = NDArray[np.float32]
 
-def zeros(*shape: int) -> NDArray[np.float32]:
+
+def zeros(*shape: int) -> Weights:
     return np.zeros(shape, dtype=np.float32)
 
 
@@ -36,10 +42,13 @@ class Recurrent(Predictor):
 
     gates: ClassVar[int]
     vectors: ClassVar[int]  # in the state; h is the first
+    stock: ClassVar[str]  # what loads the saved weights: relu or tanh for torch.nn.RNN, or lstm
+    sparse: ClassVar[bool] = True
 
     alphabet: tuple[str, ...]
     width: int
     construction: str
+    notes: dict[str, Any] = field(default_factory=dict)  # for the result
     _latest: tuple[Hashable, Any] = field(default=(None, None), init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -60,9 +69,9 @@ class Recurrent(Predictor):
     def logits(self, state: Tensor) -> Tensor:
         return self._times(state, self.readout) + torch.from_numpy(self.readout_bias)
 
-    def _times(self, state: Tensor, weights: NDArray[np.float32]) -> Tensor:
+    def _times(self, state: Tensor, weights: Weights) -> Tensor:
         hidden = state[:, : self.width]
-        return (hidden.to_sparse() if self.width >= SPARSE_FROM else hidden) @ torch.from_numpy(weights)
+        return (hidden.to_sparse() if self.sparse and self.width >= SPARSE_FROM else hidden) @ torch.from_numpy(weights)
 
     def next_log_probs(self, strings: Strings) -> Floats:
         logits = torch.empty(len(strings.ids) + len(strings), len(self.alphabet) + 1)
@@ -99,7 +108,7 @@ class Recurrent(Predictor):
     def info(self) -> dict[str, Any]:
         weights = self.input, self.recurrent, self.bias, self.readout, self.readout_bias
         sizes = {"hidden_size": self.width, "parameters": sum(array.size for array in weights)}
-        return {**sizes, "construction": self.construction, "margin": MARGIN}
+        return {**sizes, "construction": self.construction, **self.notes}
 
     def state_dict(self) -> dict[str, Tensor]:
         """Under the names that a stock `rnn` and a linear `readout` would have."""
@@ -114,7 +123,9 @@ class Recurrent(Predictor):
         return {name: torch.from_numpy(array).contiguous() for name, array in arrays.items()}
 
     def save(self, folder: Path) -> None:
-        save_file(self.state_dict(), folder / "weights.safetensors")
+        save_file(
+            self.state_dict(), folder / "weights.safetensors", {"cell": self.stock, "alphabet": " ".join(self.alphabet)}
+        )
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -124,21 +135,70 @@ class Recurrent(Predictor):
 class ElmanRNN(Recurrent):
     """h′ = ReLU(U h + V y + b)."""
 
-    gates, vectors = 1, 1
+    gates, vectors, stock = 1, 1, "relu"
 
     def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
         return preactivations.relu()
 
 
+class TanhRNN(Recurrent):
+    """h′ = tanh(U h + V y + b)."""
+
+    gates, vectors, stock, sparse = 1, 1, "tanh", False
+
+    def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
+        return preactivations.tanh()
+
+
+class SigmoidRNN(Recurrent):
+    """h′ = σ(U h + V y + b)."""
+
+    gates, vectors, stock, sparse = 1, 1, "tanh", False
+
+    def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
+        return preactivations.sigmoid()
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """torch has no sigmoid RNN, but σ(z) = (tanh(z/2) + 1)/2. A last unit is that 1, and is 0 at the start."""
+        tanh = TanhRNN(self.alphabet, self.width + 1, self.construction)
+        tanh.input[:, :-1], tanh.bias[:] = self.input / 2, np.append(self.bias / 2, SCALE)
+        tanh.recurrent[:, :-1] = np.vstack([self.recurrent, self.recurrent.sum(axis=0)]) / 4
+        tanh.readout[:], tanh.readout_bias = np.vstack([self.readout, self.readout.sum(axis=0)]) / 2, self.readout_bias
+        return tanh.state_dict()
+
+
 class SaturatedLSTM(Recurrent):
     """An LSTM with step functions for gates (Merrill, §2.3): c′ = f·c + i·g and h′ = o·tanh c′."""
 
-    gates, vectors = 4, 2
+    gates, vectors, stock = 4, 2, "lstm"
 
     def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
         i, f, g, o = (preactivations > 0).float().reshape(len(preactivations), 4, self.width).unbind(dim=1)
         cell = f * state[:, self.width :] + i * (2 * g - 1)
         return torch.cat([o * cell.tanh(), cell], dim=1)
+
+    def by_gate(self) -> tuple[Weights, Weights, Weights]:
+        """Views of the input and recurrent weights as [from, gate, cell], and of the bias as [gate, cell]."""
+        shape = 4, self.width
+        return (
+            self.input.reshape(len(self.input), *shape),
+            self.recurrent.reshape(self.width, *shape),
+            self.bias.reshape(shape),
+        )
+
+    def sharpen(self) -> None:
+        """Step functions ignore scale. With it, the sigmoid gates of a stock LSTM run the same weights."""
+        for weights in self.input, self.recurrent, self.bias:
+            weights *= SCALE
+
+
+def to_sigmoid(relu: ElmanRNN) -> SigmoidRNN:
+    """For a network whose units are 0 or 1: ReLU(z) becomes σ(β(2z − 1))."""
+    network = SigmoidRNN(relu.alphabet, relu.width, relu.construction, relu.notes)
+    network.input[:], network.recurrent[:] = 2 * SCALE * relu.input, 2 * SCALE * relu.recurrent
+    network.bias[:] = SCALE * (2 * relu.bias - 1)
+    network.readout, network.readout_bias = relu.readout, relu.readout_bias
+    return network
 
 
 def write_lookup(network: Recurrent, units: slice, rows: Floats, start: Floats, level: float = 1.0) -> None:

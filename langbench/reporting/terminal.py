@@ -87,7 +87,10 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
     windows = [split for split in splits if split != "natural"] or splits
     measured = list(dict.fromkeys(row["name"] for result in results for row in result.metrics))
     shown = [name for name in SUMMARY_METRICS if name in measured] or measured[:2]
-    columns = [(name, split) for name in shown for split in windows]
+    scored = {(row["name"], row["split"]) for result in results for row in result.metrics}
+    columns = [(name, split) for name in shown for split in windows if (name, split) in scored]
+    columns += [(name, "natural") for name in shown if all(name != other for other, _ in columns)]
+    columns = columns or [(name, windows[0]) for name in SUMMARY_METRICS]
     titles = (f"{SUMMARY_METRICS.get(name, name)}\n{split}" for name, split in columns)
     table, notes, last = new_table("language", "model", "width", *titles, left=2), Notes(), None
     for column in table.columns[2:]:

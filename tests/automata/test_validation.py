@@ -30,8 +30,8 @@ def test_unreachable_states_are_dropped_even_if_they_never_end():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ({Context(): [0, 0.5, 0.5]}, "depth 0 cannot POP"),
-        ({Context(depth=0): [0.5, 0, 0.5], Context(): [0.5, 0.5, 0]}, "depth 2 cannot PUSH"),
+        ({Context(): [0, 0.5, 0.5]}, r"'\)' cannot act on a stack of depth 0"),
+        ({Context(depth=0): [0.5, 0, 0.5], Context(): [0.5, 0.5, 0]}, r"'\(' cannot act on a stack of depth 2"),
         ({Context(depth=0): [0.5, 0, 0.5]}, "no context fits"),
         ({Context((")",)): [0, 0, 1]}, "no stack fits"),
     ],

@@ -85,6 +85,7 @@ def test_a_suite_from_a_file(cli):
     ran = cli("run", "suite=folder/my.yaml", "model=compiled_rnn", "train.steps=4", "hydra/launcher=basic", *FEW)
     assert (ran.code, ran.out.count("unsupported")) == (0, 2)
     settings = {(r["seed"], r["train"]["steps"], r["train"]["lr"], r["protocol"]["train_length"]) for r in stored()}
+    assert stored()[0]["suite"] == {"name": "folder/my.yaml", "version": 1}
     assert settings == {(1, 4, 0.001, 9), (2, 4, 0.001, 9)}
 
 
@@ -155,6 +156,9 @@ def test_list_and_show(cli):
         ("run language=dyck model=oracle results=bad.py", 2, "cannot make the folder"),
         ("run language=dyck model=oracle hydra/launcher=nope", 2, "nope"),
         ("run language=dyck", 2, "give model=NAME"),
+        ("run language=dyck model=oracle protocol.splits.lnog.strings=5", 2, "did you mean 'long'"),
+        ("run language=dyck model=oracle lr=1", 2, "did you mean 'train.lr'"),
+        ("run language=dyck model=oracle ~seed", 2, "cannot be removed"),
         ("run dyck", 2, "key=value"),
         ("run language=missing.arpa model=lstm", 2, "missing.arpa: no such file"),
         ("run language=./missing.py:A model=lstm", 2, "missing.py: no such file"),

@@ -20,6 +20,10 @@ LANGUAGES = [
     ("boolean_eval", {}),
     ("boolean_eval", {"max_depth": 2}),
     (EVEN_AS, {}),
+    ("regex", {"pattern": "a*(ba|c)+", "mean_length": 4}),
+    ("random_automaton", {"states": 4, "symbols": 2, "mean_length": 4}),
+    ("random_stack", {"pushes": 1, "pops": 1, "rewrites": 2, "m": 2, "stop": 0.3}),
+    ("representable_ngram", {"symbols": 2, "stop": 0.3}),
 ]
 
 
@@ -174,3 +178,24 @@ def test_a_wrong_sample_length_is_caught():
 def test_a_machine_language_cannot_be_half_overridden():
     with pytest.raises(InputError, match="override `build`"):
         type("Biased", (type(langbench.language("dyck")),), {"probs": lambda self, state: {}})
+
+
+def test_assigning_an_option_drops_the_old_tables():
+    @dataclass
+    class Geometric(langbench.Language):
+        stop: float
+        alphabet, start, step = ("a",), lambda self: 0, lambda self, state, symbol: 0
+
+        def probs(self, state):
+            return {"a": 1 - self.stop, EOS: self.stop}
+
+    language = Geometric(0.2)
+    for language.stop in 0.2, 0.4:
+        assert (language.log_prob(""), language.min_prob) == pytest.approx((math.log(language.stop), language.stop))
+
+
+def test_an_alphabet_must_have_an_order():
+    language = Plain(langbench.language("anbn"))
+    language.alphabet = {"a", "b"}
+    with pytest.raises(InputError, match="must be a tuple"):
+        language.sample(1)

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -127,3 +128,50 @@ def test_what_format_1_stored_still_opens():
 )
 def test_the_fitted_threshold_splits_the_best_gap(members, nonmembers, cut):
     assert best_cut(np.array(members, float), np.array(nonmembers, float)) == pytest.approx(cut)
+
+
+class Leaning:
+    def __init__(self, eos):
+        self._row = np.log([(1 - eos) / 4] * 4 + [eos])
+
+    def next_log_probs(self, strings):
+        return np.tile(self._row, (len(strings.ids) + len(strings), 1))
+
+
+def test_objects_that_differ_inside_get_different_ids():
+    first, again, other = (langbench.evaluate(DYCK, Leaning(eos), protocol=small()) for eos in (0.1, 0.1, 0.5))
+    assert first.id == again.id != other.id
+    assert first.train == {}
+
+
+def test_states_that_leave_something_out_are_caught():
+    class Forgetful(Leaning):
+        start, step = lambda self: 0, lambda self, state, symbol: 0
+
+        def next_log_probs(self, strings):
+            rows = super().next_log_probs(strings)
+            rows[np.concatenate([np.arange(length + 1) for length in strings.lengths]) > 30] = np.log(0.2)
+            return rows
+
+    assert "gives one state to prefixes" in langbench.evaluate(DYCK, Forgetful(0.5), protocol=small()).reason
+
+
+def test_a_failure_does_not_replace_the_same_runs_numbers(tmp_path, monkeypatch):
+    langbench.evaluate(DYCK, Leaning(0.5), protocol=small(), results=tmp_path)
+    monkeypatch.setattr(Leaning, "next_log_probs", lambda self, strings: sys.exit())
+    assert "SystemExit" in langbench.evaluate(DYCK, Leaning(0.5), protocol=small(), results=tmp_path).reason
+    assert [Result.load(path).status for path in tmp_path.glob("*/result.json")] == ["ok"]
+
+
+def test_a_languages_own_negatives_are_used_and_checked():
+    class Own(Plain):
+        text = "(0"
+
+        def negatives(self, n, seed=0, lengths=None):
+            return [self.text] * n
+
+    language = Own(DYCK)
+    assert langbench.evaluate(language, Leaning(0.2), protocol=small()).counterexample["string"] == ["(0"]
+    language.text = "(0 )0"
+    with pytest.raises(InputError, match="which is a member"):
+        langbench.evaluate(language, Leaning(0.2), protocol=small())

@@ -76,3 +76,23 @@ def test_a_module_that_looks_ahead_is_refused():
 def test_nan_and_divergence_are_failed_runs():
     assert "NaN" in langbench.evaluate(DYCK, langbench.model(Cell, scale=float("nan")), protocol=small()).reason
     assert "diverged" in langbench.evaluate(DYCK, langbench.model(Cell, scale=1e30), protocol=small()).reason
+
+
+def test_a_leak_that_only_training_opens_is_refused():
+    class Gated(nn.Module):
+        def __init__(self, vocab_size):
+            super().__init__()
+            self.now, self.ahead = (
+                nn.Embedding(vocab_size, vocab_size),
+                nn.Parameter(torch.zeros(vocab_size, vocab_size)),
+            )
+
+        def forward(self, tokens):
+            return self.now(tokens) + self.ahead[tokens.roll(-1, dims=1)]
+
+    assert (
+        langbench.evaluate(DYCK, langbench.model(Gated), protocol=small(), train={"steps": 0}).model["hidden_size"]
+        is None
+    )
+    with pytest.raises(InputError, match="not causal"):
+        langbench.evaluate(DYCK, langbench.model(Gated), protocol=small(), train={"steps": 5})

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 import langbench
 from langbench import Strings, Unsupported
-from langbench.automata import BoundedStack, CounterMachine
-from langbench.networks import compile_counter_machine, compile_minsky, compile_stack
-from support import OnMachine, random_automaton, random_counter_machine
+from langbench.automata import CounterMachine, StackEncoding
+from langbench.automata.codes import CODES
+from langbench.networks import compile_counter_machine, compile_minsky, compile_stack, compile_stack_lstm, to_sigmoid
+from support import OnMachine, random_automaton, random_counter_machine, random_stack
 
 seeds = given(st.integers(0, 10**6))
 
@@ -21,14 +22,14 @@ def assert_computes(network, language):
 
 
 def through_stock_module(network, kind, strings, **options):
-    stock = torch.nn.Module()
-    stock.rnn = kind(len(strings.alphabet), network.width, **options)
-    stock.readout = torch.nn.Linear(network.width, len(strings.alphabet) + 1)
+    stock, width = torch.nn.Module(), network.state_dict()["readout.weight"].shape[1]
+    stock.rnn = kind(len(strings.alphabet), width, **options)
+    stock.readout = torch.nn.Linear(width, len(strings.alphabet) + 1)
     stock.load_state_dict(network.state_dict())
     rows = []
     for ids in np.split(strings.ids, strings.offsets[1:-1]):
-        hidden = stock.rnn(torch.eye(len(strings.alphabet))[ids])[0] if len(ids) else torch.zeros(0, network.width)
-        rows.append(stock.readout(torch.cat([torch.zeros(1, network.width), hidden])).softmax(dim=1))
+        hidden = stock.rnn(torch.eye(len(strings.alphabet))[ids])[0] if len(ids) else torch.zeros(0, width)
+        rows.append(stock.readout(torch.cat([torch.zeros(1, width), hidden])).softmax(dim=1))
     return torch.cat(rows).detach().numpy()
 
 
@@ -53,7 +54,7 @@ def test_any_simplified_counter_machine_compiles(seed):
 @given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.99), st.floats(0.01, 0.99))
 def test_dyck_compiles_at_logarithmic_width(k, m, opening, stop):
     dyck = langbench.language("dyck", k=k, m=m, open=opening, stop=stop, weights=list(range(1, k + 1)))
-    network = compile_stack(dyck.as_stack())
+    network = compile_stack(StackEncoding(dyck.as_stack(), "binary"))
     assert network.width == (2 * m - 1) * (np.ceil(np.log2(k)) + 1)
     strings = dyck.sample(30, lengths=(0, 60))
     for q in (
@@ -61,6 +62,51 @@ def test_dyck_compiles_at_logarithmic_width(k, m, opening, stop):
         through_stock_module(network, torch.nn.RNN, strings, nonlinearity="relu"),
     ):
         assert q == pytest.approx(dyck.prefix_probs(strings), rel=1e-4, abs=1e-13)
+
+
+@given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.99))
+def test_dyck_fits_an_lstm_with_one_copy_of_the_stack(k, m, opening):
+    dyck = langbench.language("dyck", k=k, m=m, open=opening)
+    network = compile_stack_lstm(dyck.as_stack())
+    assert network.width == m * (np.ceil(np.log2(k)) + 1)
+    assert_computes(network, dyck)
+    strings = dyck.sample(10, lengths=(0, 60))
+    assert through_stock_module(network, torch.nn.LSTM, strings) == pytest.approx(dyck.prefix_probs(strings), abs=1e-4)
+
+
+@pytest.mark.parametrize("code", CODES)
+@given(seed=st.integers(0, 10**6))
+def test_the_state_decodes_to_the_stack_after_every_symbol(code, seed):
+    stack = random_stack(seed)
+    encoding = StackEncoding(stack, code)
+    relu, size = compile_stack(encoding), encoding.codes.shape[1]
+    meanings = {tuple(row): symbol for row, symbol in zip(encoding.codes, stack.storable, strict=True)}
+    for network in [relu] if code == "quadratic" else [relu, to_sigmoid(relu)]:
+        for string in OnMachine(stack).sample(4, lengths=(0, 25)):
+            state, truth = torch.zeros(1, network.width), ()
+            for symbol in string:
+                state = network.advance(state, torch.tensor([stack.alphabet.index(symbol)]))
+                truth = stack.step(truth, symbol)
+                copies = np.split(
+                    state.numpy().round(9).reshape(-1, size), np.cumsum(list(encoding.copies.values()))[:-1]
+                )
+                slots = sum(np.pad(copy, ((0, stack.capacity - len(copy)), (0, 0))) for copy in copies)
+                assert [meanings.get(tuple(slot)) for slot in slots[: len(truth)]] == list(truth)
+                assert not slots[len(truth) :].any()
+
+
+@pytest.mark.parametrize(
+    "compile_",
+    [
+        lambda dyck: compile_minsky(dyck.as_automaton()),
+        lambda dyck: compile_stack(StackEncoding(dyck.as_stack(), "paper")),
+    ],
+)
+def test_the_sigmoid_form_is_a_stock_tanh_network(compile_):
+    dyck = langbench.language("dyck")
+    network, strings = to_sigmoid(compile_(dyck)), dyck.sample(20, lengths=(0, 60))
+    assert_computes(network, dyck)
+    assert through_stock_module(network, torch.nn.RNN, strings) == pytest.approx(dyck.prefix_probs(strings), abs=1e-4)
 
 
 def test_a_wide_network_runs_sparsely():
@@ -72,19 +118,11 @@ def test_a_wide_network_runs_sparsely():
 
 def test_scores_come_from_the_weights():
     dyck = langbench.language("dyck")
-    network = compile_stack(dyck.as_stack())
+    network = compile_stack(StackEncoding(dyck.as_stack(), "binary"))
     network.recurrent[np.nonzero(network.recurrent)[0][-1]] = 0
     result = langbench.evaluate(dyck, network)
     assert result.value("kl_per_string") > 0.01
     assert result.value("recognition_accuracy", "long") < 0.9
-
-
-def test_a_stack_that_the_readout_would_get_wrong_is_unsupported():
-    stack = langbench.language("dyck").as_stack()
-    table = stack.table.copy()
-    table[stack.row(("(1",)), :2] = 0.1, 0.4
-    with pytest.raises(Unsupported, match="readout"):
-        compile_stack(BoundedStack(stack.alphabet, stack.operations, stack.capacity, stack.contexts, table))
 
 
 def test_a_general_counter_machine_is_unsupported():

@@ -1,0 +1,202 @@
+"""AT&T text, as OpenFst, foma and HFST write it."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from langbench.automata import FiniteAutomaton, WeightedAutomaton
+from langbench.automata.weighted import EPSILON
+from langbench.core.errors import InputError, Unsupported
+from langbench.core.files import located, read_lines, write_text
+from langbench.formats import common
+
+EPSILONS = ("<eps>", "<epsilon>", "@0@", "@_EPSILON_SYMBOL_@", "ε")
+WILDCARDS = ("@_IDENTITY_SYMBOL_@", "@_UNKNOWN_SYMBOL_@")
+TABLE_SUFFIX = ".syms"
+
+
+class Line(NamedTuple):
+    number: int
+    source: str
+    target: str | None  # None for a final state
+    label: str
+    weight: float | None
+
+
+@dataclass(frozen=True)
+class Options:
+    weights: Literal["auto", "neglog", "probability", "none"] = "auto"
+    normalize: common.Normalize = False
+    mean_length: float | None = None
+    symbol_table: str | None = None
+    epsilon: str | None = None
+    columns: Literal["auto", "acceptor", "transducer"] = "auto"
+    symbols: str | None = None
+
+
+def read_att(path: str | Path, **settings: object) -> FiniteAutomaton | WeightedAutomaton:
+    """The start is the first line's state. `settings` are the fields of `Options`."""
+    options = Options(**settings)  # type: ignore[arg-type]
+    lines = _parse(path, options.columns)
+    symbols, alphabet = _symbols(Path(path), lines, options)
+
+    def automaton(convert: Callable[[float], float]) -> WeightedAutomaton:
+        arcs = []
+        final: dict[str, float] = {}
+        for line in lines:
+            weight = 1.0 if line.weight is None else convert(line.weight)
+            if not 0 <= weight < math.inf:
+                raise InputError(f"{path}, line {line.number}: the weight {line.weight} gives no probability")
+            if line.target is not None:
+                arcs.append((line.source, symbols[line.label], line.target, weight))
+            elif final.setdefault(line.source, weight) != weight:
+                raise InputError(f"{path}, line {line.number}: state {line.source} has two final weights")
+        return WeightedAutomaton.from_arcs(alphabet, {lines[0].source: 1.0}, arcs, final)
+
+    with located(path):
+        # HFST prints a weight of 0 for an unweighted arc, and OpenFst prints Infinity for a state that is not final.
+        unweighted = all(line.weight in (None, 0, math.inf) for line in lines)
+        if options.weights == "none" or (options.weights == "auto" and unweighted):
+            return common.from_set(automaton(lambda w: float(w != math.inf)), options.normalize, options.mean_length)
+        chosen = _normalising(automaton) if options.weights == "auto" else automaton(READINGS[options.weights])
+        return common.from_weights(chosen, options.normalize, options.mean_length)
+
+
+READINGS: dict[str, Callable[[float], float]] = {
+    "neglog": lambda weight: math.exp(-weight) if weight > -700 else math.inf,
+    "probability": float,
+}
+
+
+def _normalising(automaton: Callable[[Callable[[float], float]], WeightedAutomaton]) -> WeightedAutomaton:
+    """The one reading of the weights under which each state sums to 1."""
+    found, faults = [], []
+    for name, convert in READINGS.items():
+        try:
+            candidate = automaton(convert)
+        except InputError as error:
+            if "two final weights" in str(error):
+                raise
+            continue
+        state, fault = candidate.worst_state()
+        found += [candidate] * (fault <= common.TOLERANCE)
+        faults.append(f"as {name}, state {candidate.names[state]} sums to {candidate.totals()[state]:.4g}")
+    if len(found) == 1:
+        return found[0]
+    how = "say how to read them with language.weights=neglog, probability or none"
+    if found:
+        raise InputError(f"the weights normalise under both readings; {how}")
+    raise InputError(f"the weights normalise under no reading ({'; '.join(faults)}); {how}. Then {common.NORMALIZE}")
+
+
+def _parse(path: str | Path, columns: str) -> list[Line]:
+    rows = [(number, line.split()) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+    rows = [(number, fields) for number, fields in rows if not fields[0].startswith("#")]
+    if not rows:
+        raise InputError(f"{path}: the file has no states")
+    labels = 1 if (_layout(path, rows) if columns == "auto" else columns) == "acceptor" else 2
+    lines = []
+    for number, fields in rows:
+        try:
+            states, rest = (fields[:1], fields[1:]) if len(fields) <= 2 else (fields[:2], fields[2 + labels :])
+            if fields == ["--"]:
+                raise InputError("a second automaton starts here")
+            if len(rest) > 1 or 2 < len(fields) < 2 + labels or not all(state.isdecimal() for state in states):
+                raise InputError(
+                    f"expected 'SOURCE TARGET{' LABEL' * labels} [WEIGHT]' or 'STATE [WEIGHT]', with numbered states"
+                )
+            if len(fields) > 2 and labels == 2 and fields[2] != fields[3]:
+                raise InputError(
+                    f"the labels {fields[2]!r} and {fields[3]!r} differ, so this is a transducer, not a language"
+                )
+            source, *target = (state.lstrip("0") or "0" for state in states)
+            weight = common.number(rest[0]) if rest else None
+            lines.append(Line(number, source, target[0] if target else None, fields[2] if target else "", weight))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    return lines
+
+
+def _layout(path: str | Path, rows: list[tuple[int, list[str]]]) -> str:
+    """Whether a fourth column is a weight or the label again."""
+    sizes = {len(fields) for _, fields in rows}
+    if 5 in sizes or 3 in sizes:
+        return "transducer" if 5 in sizes else "acceptor"
+    differing = [(number, fields) for number, fields in rows if len(fields) == 4 and fields[2] != fields[3]]
+    if differing and all((fields[2] + fields[3]).isdecimal() for _, fields in differing):
+        raise InputError(
+            f"{path}, line {differing[0][0]}: the fourth column could be a weight or an output label; "
+            "if it is a weight, give language.columns=acceptor"
+        )
+    numeric = any(fields[3][-1].isdigit() or fields[3].lower().startswith("inf") for _, fields in differing)
+    return "acceptor" if numeric else "transducer"
+
+
+def _symbols(path: Path, lines: list[Line], options: Options) -> tuple[dict[str, str | None], tuple[str, ...]]:
+    """What each label stands for, with None for ε, and the alphabet."""
+    labels = {line.label: line.number for line in reversed(lines) if line.target is not None}
+    for label in labels.keys() & WILDCARDS:
+        raise InputError(f"{path}, line {labels[label]}: {label} stands for symbols that the file does not list")
+    epsilons, extra = (
+        EPSILONS if options.epsilon is None else (options.epsilon,),
+        common.listed_symbols(options.symbols),
+    )
+    beside = _table_beside(path)
+    if options.symbol_table is None and not beside.is_file():
+        if options.epsilon is None and "0" in labels and all(label.isdecimal() for label in labels):
+            warnings.warn(
+                f"{path}: the label 0 is read as a symbol. If it is OpenFst's ε, give language.epsilon=0 or a symbol "
+                "table; language.epsilon=none confirms this reading",
+                stacklevel=1,
+            )
+        symbols = {label: None if label in epsilons else label for label in labels}
+        return symbols, common.in_order([*filter(None, symbols.values()), *extra])
+    table = _read_table(options.symbol_table or beside)
+    by_name = {name: None if key == "0" or name in epsilons else name for key, name in table.items()}
+    by_key = {"0": None} | {key: by_name[name] for key, name in table.items()}
+    symbols = by_key if labels.keys() <= by_key.keys() and not labels.keys() <= by_name.keys() else by_name
+    symbols = dict.fromkeys(epsilons) | symbols
+    for label in sorted(labels.keys() - symbols.keys(), key=labels.__getitem__):
+        raise InputError(f"{path}, line {labels[label]}: {label!r} is not in {options.symbol_table or beside}")
+    return symbols, tuple(dict.fromkeys([*filter(None, by_name.values()), *extra]))
+
+
+def _read_table(path: str | Path) -> dict[str, str]:
+    """Names by key, in the order of the keys."""
+    table: dict[int, str] = {}
+    names = set()
+    for number, line in enumerate(read_lines(path), 1):
+        if fields := line.split():
+            if len(fields) != 2 or not fields[1].isdecimal() or len(fields[1]) > 18:
+                raise InputError(f"{path}, line {number}: expected 'SYMBOL NUMBER'")
+            if int(fields[1]) in table or fields[0] in names:
+                raise InputError(f"{path}, line {number}: the symbol or its number is listed twice")
+            table[int(fields[1])] = fields[0]
+            names.add(fields[0])
+    return {str(key): table[key] for key in sorted(table)}
+
+
+def _table_beside(path: Path) -> Path:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix(TABLE_SUFFIX)
+
+
+def write_att(automaton: WeightedAutomaton, path: Path) -> None:
+    """With both labels and −log weights, as `fstcompile --arc_type=log` reads it, and a symbol table beside it."""
+    for symbol in {*EPSILONS, *WILDCARDS} & set(automaton.alphabet):
+        raise Unsupported(f"AT&T text reserves the symbol {symbol}")
+    starts = automaton.initial.nonzero()[0].tolist()
+    arcs = automaton.arcs()
+    start = starts[0] if len(starts) == 1 else len(automaton)  # there can be only one
+    arcs += [(start, EPSILON, state, automaton.initial.item(state)) for state in starts if state != start]
+    labels = (*automaton.alphabet, EPSILONS[0])
+    lines = [(s, f"{s}\t{t}\t{labels[y]}\t{labels[y]}\t{0 - math.log(weight)!r}\n") for s, y, t, weight in arcs]
+    lines += [(s, f"{s}\t{0 - math.log(weight)!r}\n") for s, weight in enumerate(automaton.final.tolist()) if weight]
+    table = "".join(f"{name}\t{key}\n" for key, name in enumerate((EPSILONS[0], *automaton.alphabet)))
+    beside = _table_beside(path)
+    if beside.is_file() and not path.exists() and read_lines(beside) != table.splitlines():
+        raise InputError(f"{beside} is another symbol table, which this export would replace")
+    write_text(beside, table)
+    write_text(path, "".join(text for _, text in sorted(lines, key=lambda line: (line[0] != start, line[0]))))

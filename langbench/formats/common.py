@@ -1,0 +1,61 @@
+"""What the readers of finite automata share."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from langbench.automata import FiniteAutomaton, WeightedAutomaton, default_distribution
+from langbench.core.errors import InputError
+
+TOLERANCE = 1e-3  # of a state's sum; files carry as few as four decimals
+Normalize: TypeAlias = bool | Literal["local", "global"]
+NORMALIZE = "language.normalize=local rescales each state, and language.normalize=global all strings at once"
+
+
+def in_order(symbols: Iterable[str]) -> tuple[str, ...]:
+    """Sorted, with numerals by value, so that the order of a file's lines does not matter."""
+    return tuple(sorted(set(symbols), key=lambda symbol: (len(symbol) if symbol.isdecimal() else math.inf, symbol)))
+
+
+def listed_symbols(text: str | None) -> list[str]:
+    """An option's symbols: separated by spaces or, if there is no space, one character each."""
+    return (text or "").split() if " " in (text or "") else list(text or "")
+
+
+def number(text: str) -> float:
+    """A decimal, or a fraction such as 1/3."""
+    if not re.fullmatch(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|\d+/0*[1-9]\d*)", text, re.I | re.A):
+        raise InputError(f"{text[:60]!r} is not a number")
+    numerator, _, denominator = text.partition("/")
+    return float(numerator) / float(denominator or 1)
+
+
+def weight(text: str) -> float:
+    value = number(text)
+    if not 0 <= value < math.inf:
+        raise InputError(f"a probability cannot be {text}")
+    return value
+
+
+def from_weights(automaton: WeightedAutomaton, normalize: Normalize, mean_length: float | None) -> WeightedAutomaton:
+    """A weighted file's distribution."""
+    if mean_length is not None:
+        raise InputError("language.mean_length is for an automaton without weights")
+    if normalize:
+        automaton = automaton.push_weights() if normalize == "global" else automaton.normalize_locally()
+    elif not automaton.is_probabilistic(TOLERANCE):
+        try:
+            automaton.check_distribution(TOLERANCE)
+        except InputError as error:
+            raise InputError(f"{error}; {NORMALIZE}") from None
+    automaton = automaton.normalize_locally()
+    automaton.check_distribution()
+    return automaton
+
+
+def from_set(automaton: WeightedAutomaton, normalize: Normalize, mean_length: float | None) -> FiniteAutomaton:
+    """An unweighted file's distribution."""
+    if normalize:
+        raise InputError("language.normalize is for an automaton with weights")
+    return default_distribution(automaton, mean_length)

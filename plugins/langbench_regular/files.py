@@ -1,0 +1,111 @@
+"""Automaton files as languages. A reader's fields are its `language.*` options."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import langbench
+from langbench import Unsupported
+from langbench.automata import BoundedStack, FiniteAutomaton, WeightedAutomaton
+from langbench.formats import read_att, read_jflap, read_pautomac, read_yaml, write_att, write_dot, write_yaml
+
+Normalize = bool | Literal["local", "global"]
+
+
+@dataclass(frozen=True)
+class Att(langbench.MachineLanguage):
+    """A finite automaton from AT&T text."""
+
+    path: Path
+    weights: Literal["auto", "neglog", "probability", "none"] = "auto"
+    normalize: Normalize = False
+    mean_length: float | None = None
+    symbol_table: str | None = None
+    epsilon: str | None = None
+    columns: Literal["auto", "acceptor", "transducer"] = "auto"
+    symbols: str | None = None
+
+    def build(self) -> FiniteAutomaton | WeightedAutomaton:
+        return read_att(**asdict(self))
+
+
+class AttFormat:
+    """AT&T text, as OpenFst, foma and HFST write it."""
+
+    suffixes = (".att", ".att.gz", ".fst.txt", ".fsa.txt")
+    read = Att
+
+    def write(self, language: langbench.Language, path: Path) -> None:
+        write_att(language.as_weighted_automaton(), path)
+
+
+@dataclass(frozen=True)
+class PAutomaC(langbench.MachineLanguage):
+    """A target machine of the PAutomaC competition."""
+
+    path: Path
+    normalize: Normalize = False
+
+    def build(self) -> WeightedAutomaton:
+        return read_pautomac(self.path, self.normalize)
+
+
+class PAutomaCFormat:
+    """The PAutomaC competition's model files."""
+
+    suffixes = ("pautomac_model.txt", ".pautomac")
+    read = PAutomaC
+
+
+@dataclass(frozen=True)
+class Jflap(langbench.MachineLanguage):
+    """A finite automaton from JFLAP."""
+
+    path: Path
+    mean_length: float | None = None
+    symbols: str | None = None
+
+    def build(self) -> FiniteAutomaton:
+        return read_jflap(self.path, self.mean_length, self.symbols)
+
+
+class JflapFormat:
+    """JFLAP's finite automata."""
+
+    suffixes = (".jff",)
+    read = Jflap
+
+
+@dataclass(frozen=True)
+class Yaml(langbench.MachineLanguage):
+    """An automaton in langbench's YAML form."""
+
+    path: Path
+    normalize: Normalize = False
+    mean_length: float | None = None
+
+    def build(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack:
+        return read_yaml(self.path, self.normalize, self.mean_length)
+
+
+class YamlFormat:
+    """langbench's own form, for finite automata and stacks."""
+
+    suffixes = (".yaml", ".yml")
+    read = Yaml
+
+    def write(self, language: langbench.Language, path: Path) -> None:
+        try:
+            machine: BoundedStack | WeightedAutomaton = language.as_stack()
+        except Unsupported:
+            machine = language.as_weighted_automaton()
+        write_yaml(machine, path)
+
+
+class DotFormat:
+    """Graphviz drawings, which are only written."""
+
+    suffixes = (".dot", ".gv")
+
+    def write(self, language: langbench.Language, path: Path) -> None:
+        write_dot(language.as_weighted_automaton(), path)

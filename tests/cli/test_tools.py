@@ -1,0 +1,82 @@
+"""check, compile, export and widths."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file, save_file
+
+
+@pytest.mark.parametrize("model", ["compiled_rnn", "compiled_rnn model.activation=sigmoid", "saturated_lstm"])
+def test_a_compiled_network_runs_without_langbench_and_can_be_checked_again(cli, model):
+    words = "language=dyck", *f"model={model}".split()
+    assert cli("compile", *words, "-o", "out").code == 0
+    certificate = json.loads(Path("out/certificate.json").read_text())
+    assert (certificate["verdict"], certificate["complete_to"]) == ("proved", "inf")
+
+    script = "import runpy, sys; sys.modules['langbench'] = None; runpy.run_path('out/load.py', run_name='__main__')"
+    printed = subprocess.run(
+        [sys.executable, "-c", script, "(1", "(0", ")0"], capture_output=True, text=True, check=True
+    )
+    assert [float(line.split()[1]) for line in printed.stdout.splitlines()] == pytest.approx(
+        [0.25, 0.25, 0, 0.5, 0], abs=1e-4
+    )
+
+    assert "proved" in cli("check", *words, "model.weights=out/weights.safetensors").out
+    weights = load_file("out/weights.safetensors")
+    weights["readout.bias"][0] += 0.1
+    save_file(weights, "edited.safetensors")
+    ran = cli("check", *words, "model.weights=edited.safetensors")
+    assert (ran.code, "refuted" in ran.out, "the empty prefix" in ran.out) == (1, True, True)
+    assert "must be [" in cli("check", *words, "language.k=3", "model.weights=edited.safetensors").err
+
+
+def test_checking_stored_weights_does_not_train_them(cli):
+    weights = Path(__file__).parents[1] / "harness" / "format_1" / "weights.safetensors"
+    words = "language=dyck", "model=lstm", "model.hidden_size=4", f"model.weights={weights}"
+    ran = cli("check", *words, "--max-length", 3, "--tolerance", 5, "--json")
+    found = json.loads(ran.out)
+    assert (ran.code, found["checked"], found["complete_to"], found["model"]["steps"]) == (0, 25, 3, 0)
+
+
+@pytest.mark.parametrize("pattern", ["0011", "[ab]", "[ab]{1,2}c*", "(a|b)*", r"\d\.", "1e3"])
+def test_a_pattern_reaches_the_language_as_it_was_typed(cli, pattern):
+    assert f"language.pattern={pattern} " in cli("show", "language=regex", f"language.pattern={pattern}").out
+
+
+def test_export_and_show(cli):
+    assert cli("export", "language=ngram", "language.forbidden=0", "-o", "new/my.arpa").code == 0
+    lines = [" ".join(line.split()) for line in cli("show", "language=new/my.arpa").out.splitlines()]
+    assert {"logit rank 3", "one_hot 8 no", "compact 6 no"} <= set(lines)
+
+
+def test_widths(cli):
+    ran = cli("widths", "language=dyck", "language.k=2,8", "-o", "widths.png")
+    rows = [line.split("\t")[1:4] for line in ran.out.splitlines()[5:]]
+    assert rows == [
+        ["585", "Minsky", "1168"],
+        ["585", "the paper's code", "48"],
+        ["585", "our code", "20"],
+        ["585", "lower bound", "10"],
+    ]
+    assert Path("widths.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("export language=dyck -o a.arpa", "only an n-gram"),
+        ("export language=anbn -o a.att", "infinitely many states"),
+        ("export language=dyck -o a.txt", "known suffixes"),
+        ("compile language=anbn model=compiled_rnn -o out", "infinitely many states"),
+        ("compile language=dyck model=lstm -o out", "a compiled network"),
+        ("check language=dyck model=compiled_rnn model.weights=none.safetensors", "no such file"),
+        ("widths language=dyck -o a.doc", "suffix"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(cli, command, message):
+    ran = cli(*command.split())
+    [line] = ran.err.splitlines()
+    assert (ran.code, message in line, list(Path().iterdir())) == (2, True, [])

@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+import pytest
+
+import langbench
+from langbench import InputError
+from langbench.core.fingerprint import fingerprint
+from support import members
+
+X_THEN_YS = {("x",), ("x", "y"), ("x", "y", "y")}
+TABLE = "<eps> 0\nx 1\ny 2\n"
+
+
+def read(folder, text, table=None, **options):
+    (folder / "fst.att").write_bytes(text.encode())
+    if table:
+        (folder / "fst.syms").write_text(table)
+    return langbench.language(folder / "fst.att", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "table", "options"),
+    [
+        ("0\t1\tx\tx\n1\t2\t<eps>\t<eps>\n2\t2\ty\ty\n2\n", None, {}),
+        ("\ufeff9 3 x x\r\n\r\n3 0 @0@ @0@\r\n0 0 y y \r\n0", None, {}),
+        ("0 1 x\n1 1 y\n1\n", None, {}),
+        ("0 1 x x 0.000000\n1 1 y y 0.000000\n1 0.000000\n0 Infinity\n", None, {}),
+        ("0 1 x\n0 2 x\n2 2 y\n2 1 y\n1\n3 3 x\n", None, {}),
+        ("0 1 1 1\n1 2 0 0\n2 2 2 2\n2\n", TABLE, {}),
+        ("0 1 x x\n1 1 y y\n1\n", TABLE, {}),
+        ("0 1 x\n1 2 -\n2 2 y\n2\n", None, {"epsilon": "-"}),
+        ("0 1 x 3\n1 1 y 9\n1 2\n", None, {"weights": "none"}),
+    ],
+)
+def test_one_set_written_in_many_ways(tmp_path, text, table, options):
+    language = read(tmp_path, text, table, **options)
+    assert set(members(language, 3)) == X_THEN_YS
+    assert fingerprint(language) == fingerprint(langbench.language("regex", pattern="xy*"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("0 1 x 1\n1 1 y 0.75\n1 0.25\n", {}),
+        ("0 1 x\n1 1 y 3/4\n1 2.5e-1\n", {}),
+        ("0 1 x x\n1 1 y y 0.287682\n1 1.38629\n", {}),
+        ("0 1 x 1\n1 2 <eps> 0.75\n2 1 y 1\n1 0.25\n", {}),
+        ("0 1 x 7\n1 1 y 3\n1 1\n", {"weights": "probability", "normalize": True}),
+        ("0 1 x 7\n1 1 y 0.75\n1 9\n0 2 y 4\n", {"weights": "probability", "normalize": "global"}),
+    ],
+)
+def test_one_distribution_written_in_many_ways(tmp_path, text, options):
+    assert math.exp(read(tmp_path, text, **options).log_prob("xyy")) == pytest.approx(0.75**2 / 4, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "table", "message"),
+    [
+        ("0 0 x 3\n0 4\n", None, r"no reading.*language\.weights=.*language\.normalize="),
+        ("0 5 x 0.5\n5 5 x 1.0\n0 0.5\n", None, "reaches state 5"),
+        ("0 1 x y\n1\n", None, "line 1: the labels 'x' and 'y' differ"),
+        ("0 1 1 2\n1\n", None, "line 1: the fourth column could be"),
+        ("0 1 x 0,5\n1\n", None, "line 1: '0,5' is not a number"),
+        ("0 1 x\n1\n--\n0 1 y\n1\n", None, "line 3: a second automaton"),
+        ("An automaton\n0 1 x\n1\n", None, "line 1: expected"),
+        ("0 1 x\n1 1 z\n1\n", TABLE, "line 2: 'z' is not in"),
+        ("0 1 x\n", None, "accepts no string"),
+        ("0 1 x 1\n1 1\n1 0.5\n", None, "line 3: state 1 has two final weights"),
+        ("", None, "no states"),
+    ],
+)
+def test_refusals(tmp_path, text, table, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, table)
+
+
+def test_a_label_0_with_no_table_is_a_symbol_but_not_silently(tmp_path):
+    with pytest.warns(UserWarning, match="language.epsilon=0"):
+        assert read(tmp_path, "0 1 0\n1 2 1\n2\n").accepts("01")
+    assert read(tmp_path, "0 1 0\n1 2 1\n2\n", epsilon="0").accepts("1")
+
+
+def test_mlregtest_labels(corpora):
+    paths = sorted((corpora / "mlregtest").glob("*.att"))
+    assert paths
+    for path in paths:
+        rows = [
+            line.split("\t")
+            for data in path.parent.glob(f"{path.stem}_*.txt")
+            for line in data.read_text().splitlines()
+        ]
+        accepted = langbench.language(path).log_probs([row[0] for row in rows]) > -np.inf
+        assert rows
+        assert list(accepted) == [row[1] == "TRUE" for row in rows]

@@ -1,0 +1,177 @@
+"""PAutomaC, JFLAP, YAML and regular expressions."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import langbench
+from langbench import InputError
+from langbench.automata import find_difference
+from langbench.formats.strings import read_strings
+from support import ROOT, all_strings, members
+
+
+def read(folder, name, text, **options):
+    (folder / name).write_bytes(text.encode())
+    return langbench.language(folder / name, **options)
+
+
+MODEL = "I: (state)\n\t(0) 1.0\nF: (state)\n\t(1) 0.5\nS: (state,symbol) \n\t(0,0) 1\n\t(1,1) 1\nT: (state,symbol,state) \n\t(0,0,0) 0.25\n\t(0,0,1) 0.75\n\t(1,1,0) 1\n"
+
+
+def test_pautomac(tmp_path):
+    language = read(tmp_path, "1.pautomac_model.txt", MODEL.replace("\n", "\r\n"))
+    (tmp_path / "1.pautomac.test").write_text("3 2\n2 0 0\n0\n3 0 1 0\n")
+    probs = np.exp(language.log_probs(read_strings(tmp_path / "1.pautomac.test", language.alphabet)))
+    assert probs == pytest.approx([0.25 * 0.75 * 0.5, 0, 0.75**2 * 0.5**2])
+    for text, message in (
+        (MODEL[:-11], "state 1 sum to 0.5"),
+        (MODEL[:30], "line 3|no section"),
+        (MODEL + "(1,1) 1", "line 12"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(tmp_path, "1.pautomac_model.txt", text)
+
+
+def test_pautomac_solutions(corpora):
+    paths = sorted((corpora / "pautomac").glob("*_model.txt"))
+    assert paths
+    for path in paths:
+        language, stem = langbench.language(path), str(path).removesuffix("_model.txt")
+        probs = np.exp(language.log_probs(read_strings(f"{stem}.test", language.alphabet)))
+        assert probs / probs.sum() == pytest.approx(np.loadtxt(f"{stem}_solution.txt")[1:], rel=1e-8, abs=0)
+
+
+def jflap(*transitions, kind="fa"):
+    arcs = "".join(
+        f"<transition><from>{a}</from><to>{b}</to><read>{label}</read></transition>" for a, label, b in transitions
+    )
+    states = '<state id="3"><initial/></state><state id="5"><final/></state>'
+    return f'<?xml version="1.0" encoding="UTF-8"?><structure>&#13;\n<type>{kind}</type>{states}{arcs}</structure>'
+
+
+def test_jflap_words_ranges_and_epsilon(tmp_path):
+    language = read(tmp_path, "a.jff", "\ufeff" + jflap((3, "xy", 5), (5, "", 3), (5, "[0-1]", 5)))
+    assert (
+        find_difference(language.as_automaton(), langbench.language("regex", pattern="(xy[01]*)+").as_automaton())
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (jflap((3, "x", 8)), "state 8, which does not exist"),
+        (jflap((3, "x,y", 5)), "one word to JFLAP"),
+        (jflap((3, "x", 5), kind="pda"), "a JFLAP 'pda'"),
+        (jflap((3, "x", 5)).replace("<initial/>", ""), "one initial state"),
+        (jflap((3, "x", 5))[:-5], "not well-formed XML.*line 2"),
+        ('<!DOCTYPE s [<!ENTITY a "aa">]><structure>&a;</structure>', "entities"),
+    ],
+)
+def test_jflap_refusals(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, "a.jff", text)
+
+
+def test_yaml_symbols_stay_text(tmp_path):
+    symbols = "on", "no", "0011", "1e3", "null"
+    arcs = "".join(f"  - [0, {symbol}, 0, 1/6]\n" for symbol in symbols)
+    language = read(
+        tmp_path,
+        "a.yaml",
+        f"type: finite\nalphabet: [{', '.join(symbols)}]\nstart: 0\nfinal: {{0: 1/6}}\narcs:\n{arcs}",
+    )
+    assert (language.alphabet, language.log_prob("0011 null")) == (symbols, pytest.approx(-3 * math.log(6)))
+
+
+def test_the_manuals_yaml_examples_are_what_it_says(tmp_path):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "formats.md").read_text(encoding="utf-8"), re.S)
+    weighted, unweighted, stack = (read(tmp_path, "a.yaml", block) for block in blocks)
+    assert weighted.log_prob("abb") == pytest.approx(math.log(1 / 32))
+    assert set(members(unweighted, 3)) == {("a",), ("a", "b"), ("a", "b", "b")}
+    assert (stack.accepts("( [ swap ) ]"), stack.accepts("( [ ) ]")) == (True, False)
+
+
+FINITE = "type: finite\nstart: s\nfinal: [t]\narcs:\n  - [s, a, t]\n"
+STACK = "type: stack\ncapacity: null\noperations: {a: push, b: pop}\ncontexts:\n  - {depth: 0, probs: {a: 0.5}, stop: 0.5}\n  - {probs: {a: 0.4, b: 0.6}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (FINITE.replace("arcs", "arks"), "line 4: .*did you mean 'arcs'"),
+        (FINITE.replace("[t]", "[tt]"), "line 3: no arc touches the state 'tt'"),
+        (FINITE.replace("a, t]", "a, t, 0.5]"), "line 5: an arc must be"),
+        (FINITE + "alphabet: [b]", "line 5: 'a' is not in the alphabet"),
+        (FINITE.replace("finite", "finit"), "did you mean 'finite'"),
+        ("format: 2\n" + FINITE, "newer langbench"),
+        ("[" * 10_000, "nested too deeply"),
+        ("", "must be a mapping"),
+        (STACK.replace("0.6", "0.7"), "line 6: the probabilities sum to 1.1"),
+        (STACK.replace("a: 0.4, b: 0.6", "a: 0.5, b: 0.5"), "does not tend to shrink"),
+        (STACK.replace("{a: 0.5}, stop: 0.5", "{a: 1}"), "no string can end"),
+        (STACK.replace("null", "3"), "'a' cannot act on a stack of depth 3"),
+        (STACK.replace("pop", "pip"), "line 3: .*did you mean 'pop'"),
+    ],
+)
+def test_yaml_refusals(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, "a.yaml", text)
+
+
+patterns = st.recursive(
+    st.sampled_from(["a", "b", "c", ".", "[ab]", "[^a]", "()"]),
+    lambda inner: (
+        st.builds("({}|{})".format, inner, inner)
+        | st.builds("{}{}".format, inner, inner)
+        | st.builds("({}){}".format, inner, st.sampled_from(["*", "+", "?", "{2}", "{1,3}", "{2,}", "*?"]))
+    ),
+    max_leaves=7,
+)
+
+
+@given(st.lists(patterns, min_size=4, max_size=4))
+def test_a_pattern_means_what_it_means_to_python(some):
+    for pattern in some:
+        probs = members(langbench.language("regex", pattern=f"^{pattern}$", symbols="abc"), 5)
+        assert set(probs) == {string for string in all_strings("abc", 5) if re.fullmatch(pattern, "".join(string))}
+        by_length = {len(string): prob for string, prob in probs.items()}
+        assert probs == pytest.approx({string: by_length[len(string)] for string in probs})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "asked", "mean"),
+    [
+        ("(a|b)*abb", None, 23),
+        ("a*b*", 0.1, 0.1),
+        ("(ab)*", 500, 500),
+        ("[ab]{1,2}", None, 10 / 6),
+        ("a{0,9}", 8.5, 8.5),
+        ("[ab]{1500}c*", None, 1520),
+    ],
+)
+def test_the_mean_length(pattern, asked, mean):
+    assert langbench.language(
+        "regex", pattern=pattern, mean_length=asked
+    ).as_automaton().mean_length() == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pattern": "(a"}, "missing \\)"),
+        ({"pattern": r"(a)\1"}, "back-references"),
+        ({"pattern": "a^b"}, "inner anchors"),
+        ({"pattern": "a{0,3}", "mean_length": 3}, "above 0 and below 3"),
+        ({"pattern": "(a|b)*a(a|b){30}"}, r"made deterministic.*limits\.states"),
+        ({"pattern": "(a{9999}){9999}"}, r"limits\.states"),
+    ],
+)
+def test_pattern_refusals(options, message):
+    with langbench.limits(states=2000), pytest.raises(InputError, match=message):
+        langbench.language("regex", **options)
