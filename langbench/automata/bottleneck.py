@@ -54,7 +54,8 @@ def exact_readout(states: Floats, table: Floats) -> Floats | None:
         return None
     logits = inputs @ fitted
     logits -= np.mean(logits - log_probs, axis=1, where=legal, keepdims=True)
-    return fitted + math.ceil(MARGIN - log_probs.min() + logits.max(where=~legal, initial=0)) * separating
+    margin = math.ceil(MARGIN - log_probs.min() + logits.max(where=~legal, initial=0))
+    return np.asarray(fitted + margin * separating)
 
 
 def is_safe_in_float32(states: Floats, table: Floats, readout: Floats) -> bool:

@@ -36,7 +36,10 @@ def path_sums(matrix: Any, weights: Floats, each: bool = False) -> Floats:
             if not residual.sum() < error / 2:
                 break
             error = residual.sum()
-        return np.asarray(spsolve(system.tocsc(), weights), dtype=np.float64).reshape(-1)
+        try:
+            return np.asarray(spsolve(system.tocsc(), weights), dtype=np.float64).reshape(-1)
+        except RuntimeError:  # SuperLU's answer to some singular systems
+            return np.full(len(weights), np.inf)
 
 
 def distances(matrix: Any, sources: Ints) -> Floats:

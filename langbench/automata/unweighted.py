@@ -58,7 +58,7 @@ def default_distribution(automaton: WeightedAutomaton, mean_length: float | None
         except InputError:
             return 1 / (target + 1)
 
-    low, high = -math.log(len(minimal.alphabet)) - 1, 0.0
+    low, high = -math.log(len(minimal.alphabet)) - 1, 0.01  # not 0, which is a pole whenever a state has one loop
     while excess(low) > 0:
         low *= 2
     while not infinite and excess(high) < 0:

@@ -75,6 +75,8 @@ def result_table(result: Result) -> RenderableType:
     if result.info.get("threshold") is not None:
         source = {"min_prob": "half the smallest true probability", "fit": "fitted on validation", "given": "as given"}
         footer.append(Text(f"threshold {number(result.info['threshold'])}, {source[result.info['threshold_source']]}"))
+    if floor := result.info.get("model", {}).get("floor"):
+        footer.append(Text(f"floor {floor:.6g} nats a string: no readout of this code does better"))
     if (wrong := result.counterexample) is not None:
         text = " ".join(wrong["string"][:30]) + (f" ... ({len(wrong['string'])} symbols)" * (len(wrong["string"]) > 30))
         footer.append(Text(f"wrongly {'rejects' if wrong['member'] else 'accepts'}: {text or 'the empty string'}"))

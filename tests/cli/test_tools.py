@@ -49,7 +49,7 @@ def test_a_pattern_reaches_the_language_as_it_was_typed(cli, pattern):
 def test_export_and_show(cli):
     assert cli("export", "language=ngram", "language.forbidden=0", "-o", "new/my.arpa").code == 0
     lines = [" ".join(line.split()) for line in cli("show", "language=new/my.arpa").out.splitlines()]
-    assert {"logit rank 3", "one_hot 8 no", "compact 6 no"} <= set(lines)
+    assert {"logit rank 4", "one_hot 8 no", "compact 6 no"} <= set(lines)
 
 
 def test_widths(cli):

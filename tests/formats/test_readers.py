@@ -20,7 +20,10 @@ def read(folder, name, text, **options):
     return langbench.language(folder / name, **options)
 
 
-MODEL = "I: (state)\n\t(0) 1.0\nF: (state)\n\t(1) 0.5\nS: (state,symbol) \n\t(0,0) 1\n\t(1,1) 1\nT: (state,symbol,state) \n\t(0,0,0) 0.25\n\t(0,0,1) 0.75\n\t(1,1,0) 1\n"
+MODEL = (
+    "I: (state)\n\t(0) 1.0\nF: (state)\n\t(1) 0.5\nS: (state,symbol) \n\t(0,0) 1\n\t(1,1) 1\n"
+    "T: (state,symbol,state) \n\t(0,0,0) 0.25\n\t(0,0,1) 0.75\n\t(1,1,0) 1\n"
+)
 
 
 def test_pautomac(tmp_path):
@@ -98,7 +101,10 @@ def test_the_manuals_yaml_examples_are_what_it_says(tmp_path):
 
 
 FINITE = "type: finite\nstart: s\nfinal: [t]\narcs:\n  - [s, a, t]\n"
-STACK = "type: stack\ncapacity: null\noperations: {a: push, b: pop}\ncontexts:\n  - {depth: 0, probs: {a: 0.5}, stop: 0.5}\n  - {probs: {a: 0.4, b: 0.6}}\n"
+STACK = (
+    "type: stack\ncapacity: null\noperations: {a: push, b: pop}\ncontexts:\n"
+    "  - {depth: 0, probs: {a: 0.5}, stop: 0.5}\n  - {probs: {a: 0.4, b: 0.6}}\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +116,7 @@ STACK = "type: stack\ncapacity: null\noperations: {a: push, b: pop}\ncontexts:\n
         (FINITE + "alphabet: [b]", "line 5: 'a' is not in the alphabet"),
         (FINITE.replace("finite", "finit"), "did you mean 'finite'"),
         ("format: 2\n" + FINITE, "newer langbench"),
-        ("[" * 10_000, "nested too deeply"),
+        ("[" * 60 + "]" * 60, "nested too deeply"),
         ("", "must be a mapping"),
         (STACK.replace("0.6", "0.7"), "line 6: the probabilities sum to 1.1"),
         (STACK.replace("a: 0.4, b: 0.6", "a: 0.5, b: 0.5"), "does not tend to shrink"),
@@ -149,6 +155,7 @@ def test_a_pattern_means_what_it_means_to_python(some):
     [
         ("(a|b)*abb", None, 23),
         ("a*b*", 0.1, 0.1),
+        ("(a*b*c*|c*a*b*)(b*|a*)c*", None, 20),
         ("(ab)*", 500, 500),
         ("[ab]{1,2}", None, 10 / 6),
         ("a{0,9}", 8.5, 8.5),

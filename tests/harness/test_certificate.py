@@ -28,8 +28,8 @@ def test_a_compiled_network_is_proved_for_every_length():
 @given(st.data())
 def test_changing_one_weight_breaks_the_certificate(data):
     broken = network()
-    weights = data.draw(st.sampled_from([broken.recurrent, broken.input, broken.readout_bias]))
-    weights.flat[data.draw(st.sampled_from(np.flatnonzero(weights).tolist()))] += 0.5
+    weights = data.draw(st.sampled_from([broken.recurrent, broken.input, broken.readout]))
+    weights.flat[data.draw(st.sampled_from(np.flatnonzero(weights > 0.1).tolist()))] *= 0.5
     certificate = certify(DYCK, broken, Scope())
     assert certificate.verdict == "refuted"
     prefix = certificate.counterexample["prefix"]

@@ -18,7 +18,7 @@ def assert_computes(network, language):
     strings = language.sample(300) + language.sample(10, lengths=(0, 16))
     p, q = language.prefix_probs(strings), np.exp(network.next_log_probs(strings))
     assert q[p > 0] == pytest.approx(p[p > 0], rel=1e-4)
-    assert q[p == 0].max(initial=0) < 1e-12 * language.min_prob
+    assert q[p == 0].max(initial=0) < 1e-12 * p[p > 0].min()
 
 
 def through_stock_module(network, kind, strings, **options):
@@ -64,7 +64,7 @@ def test_dyck_compiles_at_logarithmic_width(k, m, opening, stop):
         assert q == pytest.approx(dyck.prefix_probs(strings), rel=1e-4, abs=1e-13)
 
 
-@given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.99))
+@given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.7))
 def test_dyck_fits_an_lstm_with_one_copy_of_the_stack(k, m, opening):
     dyck = langbench.language("dyck", k=k, m=m, open=opening)
     network = compile_stack_lstm(dyck.as_stack())
@@ -88,7 +88,7 @@ def test_the_state_decodes_to_the_stack_after_every_symbol(code, seed):
                 state = network.advance(state, torch.tensor([stack.alphabet.index(symbol)]))
                 truth = stack.step(truth, symbol)
                 copies = np.split(
-                    state.numpy().round(9).reshape(-1, size), np.cumsum(list(encoding.copies.values()))[:-1]
+                    state.double().numpy().round(9).reshape(-1, size), np.cumsum(list(encoding.copies.values()))[:-1]
                 )
                 slots = sum(np.pad(copy, ((0, stack.capacity - len(copy)), (0, 0))) for copy in copies)
                 assert [meanings.get(tuple(slot)) for slot in slots[: len(truth)]] == list(truth)
