@@ -13,6 +13,7 @@ from langbench.core.strings import Strings, letters
 from langbench.harness.evaluation import evaluate
 from langbench.harness.models import NeuralModel, model
 from langbench.harness.results import Result
+from langbench.reporting.cells import plot_cells
 
 __all__ = [
     "EOS",
@@ -38,4 +39,5 @@ __all__ = [
     "letters",
     "limits",
     "model",
+    "plot_cells",
 ]

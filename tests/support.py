@@ -20,6 +20,7 @@ from langbench.automata import (
     Operation,
     WeightedAutomaton,
 )
+from langbench.automata.counters.process import CounterProcess
 
 ROOT = Path(__file__).parents[1]
 EVEN_AS = f"{ROOT / 'examples' / 'even_as' / 'even_as.py'}:EvenAs"
@@ -151,21 +152,39 @@ def path_weights(automaton, longest):
     return weights
 
 
-def random_counter_machine(seed, simplified=False):
+def random_counter_machine(seed, kind="general", weighted=True):
+    """Two counters and three states. Without weights, about half of the situations accept."""
     rng = np.random.default_rng(seed)
-    choices = [-1, 0, 1, None] if simplified else [-2, -1, 0, 1, 3, None]
+    choices = [-1, 0, 1, None] if kind in ("simplified", "stateless") else [-3, -2, -1, 0, 1, 2, None]
 
     def draw_updates():
         return tuple(choices[i] for i in rng.integers(len(choices), size=2))
 
     fixed = {symbol: draw_updates() for symbol in "abc"}
 
-    def rule(state, nonzero):
+    def rule(state, mask):
         row = random_row(rng, np.ones(3))
         moves = {
-            y: Move(p, int(rng.integers(3)), fixed[y] if simplified else draw_updates())
+            y: Move(
+                0 if kind == "stateless" else int(rng.integers(3)),
+                fixed[y] if kind in ("simplified", "stateless") else draw_updates(),
+                p if weighted else None,
+            )
             for y, p in zip("abc", row, strict=False)
+            if (p if weighted else kind == "stateless" or rng.random() < 0.97)
         }
-        return {**moves, EOS: row[-1]}
+        return {**moves, EOS: row[-1] if weighted else bool(rng.integers(2))}
 
-    return CounterMachine.from_rule("abc", 2, 0, rule)
+    thresholds = tuple((i, int(rng.integers(-3, 4))) for i in (0, 0, 1)) if kind == "threshold" else None
+    return CounterMachine(tuple("abc"), 2, 0, rule, thresholds)
+
+
+def random_counter_process(seed):
+    return CounterProcess(random_counter_machine(seed))
+
+
+def short_and_long(alphabet, seed, longest=5):
+    """Every short string, and long ones whose symbols come in runs, so that the counters travel."""
+    rng = np.random.default_rng(seed)
+    long = [tuple(np.repeat(rng.choice(alphabet, 20), rng.geometric(0.2, 20)).tolist()) for _ in range(10)]
+    return all_strings(alphabet, longest) + [string[:end] for string in long for end in rng.integers(6, 100, 4)]

@@ -1,7 +1,11 @@
 """The machines that languages are built on, and their maths. No torch here."""
 
 from langbench.automata.bottleneck import logit_rank
-from langbench.automata.counter import CounterMachine, Move, Moves
+from langbench.automata.counters.closure import combine, shortest_difference
+from langbench.automata.counters.conversions import to_general, to_incremental, to_stateless, to_threshold
+from langbench.automata.counters.distribution import CounterDistribution, counter_distribution
+from langbench.automata.counters.machine import CounterMachine, Move, Moves
+from langbench.automata.counters.parikh import LinearSet, parikh_image, parikh_vector, semilinear_set
 from langbench.automata.distributions import determinize, entropy, kl_divergence, log_prefix_prob, log_prob
 from langbench.automata.encoding import StackEncoding, narrowest_exact
 from langbench.automata.equivalence import find_difference, minimize
@@ -14,13 +18,17 @@ from langbench.automata.weighted import WeightedAutomaton
 __all__ = [
     "BoundedStack",
     "Context",
+    "CounterDistribution",
     "CounterMachine",
     "FiniteAutomaton",
+    "LinearSet",
     "Move",
     "Moves",
     "Operation",
     "StackEncoding",
     "WeightedAutomaton",
+    "combine",
+    "counter_distribution",
     "default_distribution",
     "determinize",
     "entropy",
@@ -31,4 +39,12 @@ __all__ = [
     "logit_rank",
     "minimize",
     "narrowest_exact",
+    "parikh_image",
+    "parikh_vector",
+    "semilinear_set",
+    "shortest_difference",
+    "to_general",
+    "to_incremental",
+    "to_stateless",
+    "to_threshold",
 ]

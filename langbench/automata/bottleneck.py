@@ -15,7 +15,7 @@ from langbench.automata.process import Bools, Floats
 MARGIN = 30  # softmax has no zeros: an illegal symbol gets at most e^-MARGIN of the rarest legal one's probability
 NOISE = 1e-6  # in a log-probability; files carry about seven digits
 FLOAT32_ERROR = 1e-4  # in a logit, which costs a KL of about 10⁻⁸ a step
-BLOCKS = 20
+BLOCKS, SAMPLED_STATES = 20, 2000
 LP_ENTRIES = 20  # a linear program needs this many times the memory of a table with as many entries
 
 
@@ -28,12 +28,23 @@ def logit_rank(table: Floats) -> int:
     legal = table > 0
     patterns, counts = np.unique(legal, axis=0, return_counts=True)
     ranks = [0]
-    for columns in [legal.all(axis=0), *patterns[np.argsort(-counts, kind="stable")[:BLOCKS]]]:
+    for columns in [legal.all(axis=0), _square_block(legal), *patterns[np.argsort(-counts, kind="stable")[:BLOCKS]]]:
         if columns.any():
             block = np.log(table[legal[:, columns].all(axis=1)][:, columns])
             block -= block.mean(axis=1, keepdims=True)
             ranks.append(int(np.linalg.matrix_rank(block - block.mean(axis=0), NOISE * np.sqrt(block.shape).sum())))
     return max(ranks)
+
+
+def _square_block(legal: Bools) -> Bools:
+    """Symbols, chosen greedily, that are all legal in more states than their number."""
+    columns, rows = np.zeros(legal.shape[1], dtype=bool), legal[:SAMPLED_STATES]
+    while len(columns) > columns.sum() < SAMPLED_STATES / 10:
+        counts = np.where(columns, -1, rows.sum(axis=0))
+        if counts.max() <= columns.sum():
+            break
+        columns[counts.argmax()], rows = True, rows[rows[:, counts.argmax()]]
+    return columns
 
 
 def exact_readout(states: Floats, table: Floats) -> Floats | None:

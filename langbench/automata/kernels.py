@@ -40,12 +40,13 @@ class Stack(NamedTuple):
 
 
 class Counters(NamedTuple):
-    """Configuration: [state, mask of the non-zero counters, counters]."""
+    """Configuration: [row, counters]."""
 
     head: int
-    transitions: Ints  # [states, masks, symbols]
-    increments: Ints  # [states, masks, symbols, counters]
-    resets: Bools  # [states, masks, symbols, counters]
+    rows: Ints  # [states, masks], where bit i of a mask says that counter i is not zero
+    transitions: Ints  # [rows, symbols]
+    increments: Ints  # [rows, symbols, counters]
+    resets: Bools  # [rows, symbols, counters]
 
 
 def table_row(machine: Any, config: Ints) -> Any:
@@ -88,18 +89,15 @@ def stack_advance(machine: Any, config: Ints, symbol: int) -> None:
     config[1] += count - take
 
 
-def counters_row(machine: Any, config: Ints) -> Any:
-    return config[0] * machine.transitions.shape[1] + config[1]
-
-
 def counters_advance(machine: Any, config: Ints, symbol: int) -> None:
-    state, mask = config[0], config[1]
-    config[0], config[1] = machine.transitions[state, mask, symbol], 0
-    for i in range(machine.head - 2):
-        reset = machine.resets[state, mask, symbol, i]
-        config[2 + i] = 0 if reset else config[2 + i] + machine.increments[state, mask, symbol, i]
-        if config[2 + i] != 0:
-            config[1] |= 1 << i
+    current, mask = config[0], 0
+    for i in range(machine.head - 1):
+        config[1 + i] = (
+            0 if machine.resets[current, symbol, i] else config[1 + i] + machine.increments[current, symbol, i]
+        )
+        if config[1 + i] != 0:
+            mask |= 1 << i
+    config[0] = machine.rows[machine.transitions[current, symbol], mask]
 
 
 def row(machine: Any, config: Ints) -> int:
@@ -114,7 +112,7 @@ def advance(machine: Any, config: Ints, symbol: int) -> None:
 
 @overload(row, inline="always", strict=False)
 def _row(machine: Any, config: Any) -> Any:
-    return {Table: table_row, Stack: stack_row, Counters: counters_row}[machine.instance_class]
+    return {Table: table_row, Stack: stack_row, Counters: table_row}[machine.instance_class]
 
 
 @overload(advance, inline="always", strict=False)

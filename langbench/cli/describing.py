@@ -96,12 +96,17 @@ def _measures(language: Language) -> Iterator[tuple[str, str]]:
         entropy, mean = automaton.entropy(), automaton.mean_length()
         yield "entropy", f"{entropy:.6g} nats a string, {entropy / (mean + 1):.6g} a token (exact)"
         yield "mean length", f"{mean:.6g} (exact)"
+    if caveats := language.caveats():
+        yield "note", "\n".join(caveats)
     yield "min_prob", "not known" if language.min_prob is None else number(language.min_prob)
     with suppress(Unsupported):
         table = distributions_of(language)
         rank, full = logit_rank(table), bool(table.all())
         yield "logit rank", str(rank) if full else f"at least {rank} (the logits of illegal symbols are free)"
-        yield "least width", f"{rank}: no softmax over a narrower hidden state gives these distributions"
+        yield (
+            "least width",
+            f"{rank}{'' if full else ' or more'}: no softmax over a narrower hidden state gives these distributions",
+        )
     examples = sorted(set(language.sample(30)), key=lambda string: (len(string), string))
     spread = examples[:: max(1, len(examples) // 5)][:5]
     yield "examples", "\n".join(_some(string, SHOWN_SYMBOLS) or "(the empty string)" for string in spread)

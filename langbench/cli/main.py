@@ -175,6 +175,24 @@ def widths(
     plotting.widths(words or [], output)
 
 
+@app.command()
+def cells(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .pdf or .svg file.")],
+    words: Words = None,
+    string: Annotated[
+        str | None, typer.Option(help="The string to draw; by default a member with high counts.")
+    ] = None,
+) -> None:
+    """Plot a network's cells beside the true counters.
+
+    \b
+    langbench cells language=anbn model=lstm model.hidden_size=10 -o cells.png
+    """
+    from langbench.cli import plotting
+
+    plotting.cells(words or [], string, output)
+
+
 def main() -> None:
     """Exit codes: 0 done, 1 a run failed, 2 bad input."""
     for stream in sys.stdout, sys.stderr:

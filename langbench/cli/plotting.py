@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from langbench.core.loading import origin_of
-from langbench.harness.config import compose_each, translate
+from langbench.harness.config import compose_each, compose_for_inspection, translate
 from langbench.harness.evaluation import make_folder
-from langbench.harness.jobs import language_of, within_limits
+from langbench.harness.jobs import experiment_of, language_of, within_limits
 from langbench.harness.widths import widths_of
 from langbench.reporting import plots
+from langbench.reporting.cells import cell_reports, cells_figure
 from langbench.reporting.terminal import option
 
 
@@ -39,4 +40,16 @@ def widths(words: list[str], path: Path) -> None:
             )
     make_folder(path.parent)
     plots.save(plots.widths_figure(families), path)
+    print(f"saved {path}", file=sys.stderr)
+
+
+def cells(words: list[str], string: str | None, path: Path) -> None:
+    plots.check_suffix(path)
+    settings = compose_for_inspection(words)
+    with within_limits(settings):
+        reports = cell_reports(experiment_of(settings), string, progress=True)
+    for title, report in reports.items():
+        print(*(f"{title}: {sentence}" for sentence in report.sentences()), sep="\n")
+    make_folder(path.parent)
+    plots.save(cells_figure(reports), path)
     print(f"saved {path}", file=sys.stderr)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton, WeightedAutomaton
+from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton, WeightedAutomaton, to_general
+from langbench.automata.counters.process import CounterProcess
 from langbench.automata.engine import ByLength, Engine
 from langbench.automata.finite import to_automaton
 from langbench.automata.forward import Forward
@@ -22,7 +23,7 @@ from langbench.core.errors import InputError, TooLarge, Unsupported
 from langbench.core.negatives import Window, find_negatives
 from langbench.core.strings import Strings, Text
 
-_CACHED = frozenset({"_memory", "_engine", "_interpreter", "_machine"})
+_CACHED = frozenset({"_memory", "_engine", "_interpreter", "_machine", "_built"})
 Seed: TypeAlias = int | np.random.Generator
 Sampler: TypeAlias = Callable[[int, np.random.Generator, Window | None], Iterable[Text]]
 
@@ -88,6 +89,10 @@ class Language(ABC):
     def sources(self) -> Mapping[str, Sampler]:
         """Other samplers of members, by name, for a split's `source`. Each takes `(n, rng, lengths)`."""
         return {}
+
+    def caveats(self) -> Sequence[str]:
+        """What could not be established about the language. Every result repeats it."""
+        return ()
 
     @_Overridable
     def min_prob(self) -> float | None:
@@ -175,12 +180,12 @@ class Language(ABC):
 
     def _by_search(self, horizon: int) -> ByLength:
         def prepare() -> ByLength:
-            try:
+            if not self._overrides("length_state"):
                 return self._engine.by_length(horizon)
-            except TooLarge:
-                if self._engine is self._interpreter or not self._overrides("length_state"):
-                    raise
-                return self._interpreter.by_length(horizon)
+            with suppress(TooLarge):
+                if isinstance(self._engine, FiniteAutomaton):
+                    return self._engine.by_length(horizon)
+            return self._interpreter.by_length(horizon)
 
         return remember(self, "lengths", prepare, horizon)
 
@@ -196,9 +201,10 @@ class Language(ABC):
         return FiniteAutomaton(self._symbols, search.chain.transitions, search.chain.table, search.states)
 
     def _declared(self) -> Machine | Forward | None:
-        for describe in self.as_stack, self.as_counter_machine:
-            with suppress(Unsupported):
-                return describe()
+        with suppress(Unsupported):
+            return self.as_stack()
+        with suppress(Unsupported):
+            return CounterProcess(to_general(self.as_counter_machine()))
         return None
 
     @cached_property

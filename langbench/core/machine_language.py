@@ -1,16 +1,31 @@
 """Languages that are machines, and so run in kernels."""
 
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
-from langbench.automata import BoundedStack, CounterMachine, FiniteAutomaton, WeightedAutomaton
+import numpy as np
+
+from langbench.automata import (
+    BoundedStack,
+    CounterDistribution,
+    CounterMachine,
+    FiniteAutomaton,
+    WeightedAutomaton,
+    counter_distribution,
+    to_general,
+)
+from langbench.automata.counters.process import CounterProcess
+from langbench.automata.engine import ByLength
 from langbench.automata.forward import Forward
 from langbench.automata.machine import Machine
-from langbench.automata.process import Probs
-from langbench.core.errors import InputError
+from langbench.automata.process import Floats, Probs
+from langbench.core.errors import InputError, TooLarge, Unsupported
 from langbench.core.language import Language
+from langbench.core.strings import Text
+
+Buildable: TypeAlias = FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterMachine | CounterDistribution
 
 
 class MachineLanguage(Language):
@@ -21,16 +36,24 @@ class MachineLanguage(Language):
             raise InputError(f"{cls.__name__} runs on its machine, which would ignore its `{method}`; override `build`")
 
     @abstractmethod
-    def build(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterMachine:
-        """The machine. This is called once."""
+    def build(self) -> Buildable:
+        """The machine. This is called once. A counter machine goes through `counter_distribution`."""
+
+    @cached_property
+    def _built(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterDistribution:
+        built = self.build()
+        return counter_distribution(built) if isinstance(built, CounterMachine) else built
 
     @cached_property
     def _machine(self) -> Machine | Forward:
-        machine = self.build()
-        if not isinstance(machine, WeightedAutomaton):
-            return machine
-        forward = Forward(machine)
-        return forward.to_automaton() if forward.automaton.is_deterministic else forward
+        built = self._built
+        machine = built.machine if isinstance(built, CounterDistribution) else built
+        if isinstance(machine, CounterMachine):
+            return CounterProcess(to_general(machine))
+        if isinstance(machine, WeightedAutomaton):
+            forward = Forward(machine)
+            return forward.to_automaton() if forward.automaton.is_deterministic else forward
+        return machine
 
     @property
     def alphabet(self) -> tuple[str, ...]:
@@ -49,7 +72,42 @@ class MachineLanguage(Language):
         return self._machine if isinstance(self._machine, BoundedStack) else super().as_stack()
 
     def as_counter_machine(self) -> CounterMachine:
-        return self._machine if isinstance(self._machine, CounterMachine) else super().as_counter_machine()
+        if not isinstance(self._built, CounterDistribution):
+            return super().as_counter_machine()
+        if not isinstance(self._built.machine, CounterMachine):
+            raise Unsupported(
+                "the machine's default distribution depends on the counters' values, not only on their signs"
+            )
+        return self._built.machine
+
+    def as_automaton(self) -> FiniteAutomaton:
+        if self._horizon is not None:
+            raise Unsupported(f"the counters still reach new values after {self._horizon} symbols")
+        return super().as_automaton()
+
+    def caveats(self) -> Sequence[str]:
+        return self._built.caveats if isinstance(self._built, CounterDistribution) else ()
+
+    def log_probs(self, strings: Iterable[Text]) -> Floats:
+        encoded = self._encode(strings)
+        log_probs = super().log_probs(encoded)
+        if self._horizon is not None:
+            acceptor: Any = self._built.acceptor  # type: ignore[union-attr]
+            if any(map(acceptor.accepts, encoded[(log_probs == -np.inf) & (encoded.lengths > self._horizon)])):
+                raise self._beyond("a member")
+        return log_probs
+
+    def _by_search(self, horizon: int) -> ByLength:
+        if self._horizon is not None and horizon > self._horizon:
+            raise self._beyond(f"the length {horizon}")
+        return super()._by_search(horizon)
+
+    @property
+    def _horizon(self) -> int | None:
+        return self._built.horizon if isinstance(self._built, CounterDistribution) else None
+
+    def _beyond(self, what: str) -> TooLarge:
+        return TooLarge(f"{what} is beyond the horizon of {self._horizon} symbols; language.horizon raises it")
 
     def as_weighted_automaton(self) -> WeightedAutomaton:
         return self._machine.automaton if isinstance(self._machine, Forward) else super().as_weighted_automaton()

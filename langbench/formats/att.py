@@ -1,6 +1,7 @@
 """AT&T text, as OpenFst, foma and HFST write it."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Options:
     symbol_table: str | None = None
     epsilon: str | None = None
     columns: Literal["auto", "acceptor", "transducer"] = "auto"
+    labels: Literal["auto", "names", "numbers"] = "auto"
     symbols: str | None = None
 
 
@@ -93,7 +95,11 @@ def _normalising(automaton: Callable[[Callable[[float], float]], WeightedAutomat
 
 
 def _parse(path: str | Path, columns: str) -> list[Line]:
-    rows = [(number, line.split()) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+    rows = []
+    for number, line in enumerate(read_lines(path), 1):
+        if re.match(r"\d+\t\d+\t \t", line):
+            raise InputError(f"{path}, line {number}: a space cannot be a symbol; give it a name")
+        rows += [(number, line.split())] * bool(line.strip())
     rows = [(number, fields) for number, fields in rows if not fields[0].startswith("#")]
     if not rows:
         raise InputError(f"{path}: the file has no states")
@@ -138,8 +144,9 @@ def _layout(path: str | Path, rows: list[tuple[int, list[str]]]) -> str:
 def _symbols(path: Path, lines: list[Line], options: Options) -> tuple[dict[str, str | None], tuple[str, ...]]:
     """What each label stands for, with None for ε, and the alphabet."""
     labels = {line.label: line.number for line in reversed(lines) if line.target is not None}
-    for label in labels.keys() & WILDCARDS:
-        raise InputError(f"{path}, line {labels[label]}: {label} stands for symbols that the file does not list")
+    for label, number in labels.items():
+        if label in WILDCARDS or re.fullmatch(r"@[A-Z]\..+@", label):
+            raise InputError(f"{path}, line {number}: {label} is a wildcard or a flag diacritic, which are not read")
     epsilons, extra = (
         EPSILONS if options.epsilon is None else (options.epsilon,),
         common.listed_symbols(options.symbols),
@@ -152,12 +159,27 @@ def _symbols(path: Path, lines: list[Line], options: Options) -> tuple[dict[str,
                 "table; language.epsilon=none confirms this reading",
                 stacklevel=1,
             )
+        if options.epsilon is None:
+            with located(path):
+                common.refuse_written_epsilon(labels, EPSILONS, "give language.epsilon=THAT or language.epsilon=none")
         symbols = {label: None if label in epsilons else label for label in labels}
         return symbols, common.in_order([*filter(None, symbols.values()), *extra])
     table = _read_table(options.symbol_table or beside)
-    by_name = {name: None if key == "0" or name in epsilons else name for key, name in table.items()}
+    if options.epsilon is None and re.fullmatch(r"[^\W_]", zero := table.get("0", "")) and zero != "ε":
+        raise InputError(
+            f"{path}: {zero!r} has number 0, which OpenFst keeps for ε; give language.epsilon={zero} or none"
+        )
+    silent = {*epsilons, table.get("0")} if options.epsilon is None else {*epsilons}
+    by_name = {name: None if name in silent else name for name in table.values()}
     by_key = {"0": None} | {key: by_name[name] for key, name in table.items()}
-    symbols = by_key if labels.keys() <= by_key.keys() and not labels.keys() <= by_name.keys() else by_name
+    fit = [reading for reading in (by_name, by_key) if labels.keys() <= reading.keys()]
+    if options.labels == "auto" and len(fit) == 2 and any(by_name[label] != by_key[label] for label in labels):
+        warnings.warn(
+            f"{path}: the labels are read as the table's names, though they fit its numbers too; "
+            "language.labels=names or numbers settles it",
+            stacklevel=1,
+        )
+    symbols = {"auto": [*fit, by_name][0], "names": by_name, "numbers": by_key}[options.labels]
     symbols = dict.fromkeys(epsilons) | symbols
     for label in sorted(labels.keys() - symbols.keys(), key=labels.__getitem__):
         raise InputError(f"{path}, line {labels[label]}: {label!r} is not in {options.symbol_table or beside}")

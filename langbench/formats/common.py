@@ -23,6 +23,13 @@ def listed_symbols(text: str | None) -> list[str]:
     return (text or "").split() if " " in (text or "") else list(text or "")
 
 
+def refuse_written_epsilon(symbols: Iterable[str], declared: Iterable[str], advice: str) -> None:
+    """Read as a symbol, what was meant as ε would quietly change the language."""
+    for symbol in sorted(set(symbols) - set(declared)):
+        if symbol.lower() in ("ε", "ϵ", "λ", "eps", "epsilon", "<eps>", "<epsilon>", "@0@"):
+            raise InputError(f"{symbol!r} could be a symbol or the empty string; {advice}")
+
+
 def number(text: str) -> float:
     """A decimal, or a fraction such as 1/3."""
     if not re.fullmatch(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|\d+/0*[1-9]\d*)", text, re.I | re.A):
@@ -44,6 +51,8 @@ def from_weights(automaton: WeightedAutomaton, normalize: Normalize, mean_length
         raise InputError("language.mean_length is for an automaton without weights")
     if normalize:
         automaton = automaton.push_weights() if normalize == "global" else automaton.normalize_locally()
+        if normalize == "global" and not automaton.mean_length() < 1e12:  # only rounding kept the sum finite
+            raise InputError("the weights of all strings have no finite sum")
     elif not automaton.is_probabilistic(TOLERANCE):
         try:
             automaton.check_distribution(TOLERANCE)

@@ -35,7 +35,9 @@ def read_jflap(path: str | Path, mean_length: float | None = None, symbols: str 
             for name in source, target:
                 if name not in states:
                     raise InputError(f"transition {number} names state {name or '(none)'}, which does not exist")
-            arcs += _arcs(number, source, transition.findtext("read", "").strip(), target)
+            arcs += _arcs(number, source, transition.findtext("read", ""), target)
+        advice = "leave the label empty for that, or list it in language.symbols"
+        common.refuse_written_epsilon((arc[1] for arc in arcs if arc[1]), symbols or "", advice)
         alphabet = common.in_order([*(arc[1] for arc in arcs if arc[1]), *common.listed_symbols(symbols)])
         return default_distribution(WeightedAutomaton.from_arcs(alphabet, initial, arcs, final), mean_length)
 
@@ -55,6 +57,9 @@ def _document(path: str | Path) -> Any:
 
 
 def _arcs(number: int, source: str, label: str, target: str) -> list[Arc]:
+    if label == " ":
+        raise InputError(f"transition {number} reads a space, which cannot be a symbol")
+    label = label.strip()
     if span := re.fullmatch(r"\[(.)-(.)\]", label):
         return [(source, chr(code), target, 1.0) for code in range(ord(span[1]), ord(span[2]) + 1)]
     if len(label) > 1 and ("," in label or len(label.split()) > 1):

@@ -25,6 +25,9 @@ def read_regex(pattern: str, mean_length: float | None = None, symbols: str | No
     The alphabet, which `.` and [^…] range over, is the characters that the pattern names, and `symbols`.
     """
     try:
+        if re.search(r"\[[^\]]*\s|\\\s", pattern):
+            raise InputError("a space cannot be a symbol")
+        common.refuse_written_epsilon(pattern, symbols or "", "write () for that, or list it in language.symbols")
         with warnings.catch_warnings(action="ignore"):
             tree = _parser.parse("".join(pattern.split()))
         if tree.state.flags != re.UNICODE:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from langbench.automata import BoundedStack, Context, FiniteAutomaton, Operation, WeightedAutomaton
+from langbench.automata import BoundedStack, Context, CounterMachine, FiniteAutomaton, Operation, WeightedAutomaton
 from langbench.automata.limits import check_limit
 from langbench.automata.process import checked_alphabet
 from langbench.automata.tightness import check_stack_tight
@@ -14,6 +14,7 @@ from langbench.core.errors import InputError, suggest
 from langbench.core.files import located
 from langbench.core.yamlfiles import read_text_yaml
 from langbench.formats import common
+from langbench.formats.yaml_counters import read_counters
 from langbench.formats.yaml_fields import Fields
 
 FORMAT = 1
@@ -22,16 +23,20 @@ OPERATIONS = {"push": Operation.PUSH, "pop": Operation.POP, "shift": Operation.S
 
 def read_yaml(
     path: str | Path, normalize: common.Normalize = False, mean_length: float | None = None
-) -> FiniteAutomaton | WeightedAutomaton | BoundedStack:
+) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterMachine:
+    """A counter machine comes back as it is written; `counter_distribution` checks it or gives it probabilities."""
     fields = Fields(path)
     readers = {"finite": _finite, "stack": _stack}
+    kinds = [*readers, "counter"]
     with located(path):
         document = dict(fields.mapping(read_text_yaml(path), "an automaton"))
         version, kind = document.pop("format", None), document.pop("type", None)  # type: ignore[call-overload]
         if version is not None and fields.integer(version, "format") > FORMAT:
             fields.refuse(version, f"format {version} needs a newer langbench")
-        if kind is None or fields.text(kind, "type") not in readers:
-            fields.refuse(kind, f"an automaton needs a known `type`; {suggest(str(kind or ''), readers)}")
+        if kind is None or fields.text(kind, "type") not in kinds:
+            fields.refuse(kind, f"an automaton needs a known `type`; {suggest(str(kind or ''), kinds)}")
+        if kind == "counter":
+            return read_counters(fields, document, normalize)
         return readers[kind](fields, document, normalize, mean_length)
 
 
@@ -56,6 +61,7 @@ def _finite(
         else None
     )
     alphabet = checked_alphabet(common.in_order(filter(None, used)) if listed is None else listed)
+    common.refuse_written_epsilon(used, listed or (), 'write "" for that, or list it in `alphabet`')
     known = set(alphabet)
     arcs: list[Arc] = [
         (

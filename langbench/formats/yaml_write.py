@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from langbench.automata import BoundedStack, WeightedAutomaton
+from langbench.automata import BoundedStack, CounterMachine, WeightedAutomaton
 from langbench.core.files import write_text
 from langbench.formats.yaml_read import FORMAT, OPERATIONS
 
 
-def write_yaml(machine: WeightedAutomaton | BoundedStack, path: Path) -> None:
-    lines = _stack(machine) if isinstance(machine, BoundedStack) else _finite(machine)
+def write_yaml(machine: WeightedAutomaton | BoundedStack | CounterMachine, path: Path) -> None:
+    if isinstance(machine, CounterMachine):
+        lines = _counters(machine)
+    else:
+        lines = _stack(machine) if isinstance(machine, BoundedStack) else _finite(machine)
     write_text(path, "\n".join([f"format: {FORMAT}", *lines, ""]))
 
 
@@ -40,4 +43,37 @@ def _stack(stack: BoundedStack) -> Iterator[str]:
     for (top, depth), (*probs, stop) in zip(stack.contexts, stack.table.tolist(), strict=True):
         legal = {symbol: prob for symbol, prob in zip(stack.alphabet, probs, strict=True) if prob}
         entry = {"top": top or None, "depth": depth, "probs": legal or None, "stop": stop or None}
-        yield "  - {" + ", ".join(f"{key}: {_flow(value)}" for key, value in entry.items() if value is not None) + "}"
+        yield _record(entry)
+
+
+def _counters(machine: CounterMachine) -> Iterator[str]:
+    names = [f"c{i + 1}" for i in range(machine.counters)]
+    # Conversions name states by nested tuples, which are no use in a file.
+    states = list(dict.fromkeys(state for state, _ in machine.situations))
+    labels = {
+        state: state if all(isinstance(s, str) for s in states) else number for number, state in enumerate(states)
+    }
+    arcs, final = [], []
+    for (state, mask), (moves, stop) in machine.situations.items():
+        tests: dict[str, Any] = {}
+        if machine.thresholds is None:
+            tests = {name: "nonzero" if bit else "zero" for name, bit in zip(names, mask, strict=True)}
+        for (i, most), bit in zip(machine.thresholds or (), mask, strict=False):
+            tests.setdefault(names[i], []).append(f"{'<=' if bit else '>'} {most}")
+        for symbol, move in moves.items():
+            changes = {
+                name: "reset" if by is None else by for name, by in zip(names, move.updates, strict=True) if by != 0
+            }
+            arc = {"from": labels[state], "read": symbol, "if": tests or None, "to": labels[move.target]}
+            arcs.append(_record(arc | {"do": changes or None, "prob": move.prob}))
+        if stop:
+            final.append(
+                _record({"state": labels[state], "if": tests or None, "prob": stop if machine.weighted else None})
+            )
+    yield from ("type: counter", f"alphabet: {_flow(machine.alphabet)}", f"counters: {_flow(names)}")
+    yield f"start: {_flow(labels[machine.start])}"
+    yield from ("arcs:" if arcs else "arcs: []", *arcs, "final:" if final else "final: []", *final)
+
+
+def _record(entry: dict[str, Any]) -> str:
+    return "  - {" + ", ".join(f"{key}: {_flow(value)}" for key, value in entry.items() if value is not None) + "}"

@@ -74,11 +74,11 @@ class Visit(NamedTuple):
     hidden: Hashable
 
 
-def certify(language: Language, predictor: Any, scope: Scope) -> Certificate:
+def certify(language: Language, predictor: Any, scope: Scope, finite: bool = False) -> Certificate:
     """Walk the legal prefixes breadth first, so that a counterexample is a shortest one.
 
-    If the model has states, prefixes that reach a known pair of states are skipped. If the language's are
-    finite too, the walk ignores `max_length`, and one that runs out of pairs is a proof for all lengths.
+    If the model has states, prefixes that reach a known pair of states are skipped. A walk that runs out of pairs is
+    a proof for all lengths. So it goes past `max_length` if the model is expected to be `finite` and the language is.
     """
     if is_classifier(predictor):
         raise Unsupported("a classifier gives no probabilities to check")
@@ -88,7 +88,8 @@ def certify(language: Language, predictor: Any, scope: Scope) -> Certificate:
     longest: float = scope.max_length
     if by_state:
         with suppress(Unsupported):
-            process, longest = language.as_automaton(), math.inf
+            process = language.as_automaton()
+            longest = math.inf if finite else longest
     interpreter = Interpreter(process)
     pending: list[Visit] = []
     held, room, length = 0.0, FIRST_BATCH, -1.0

@@ -57,6 +57,8 @@ def translate(words: Sequence[str]) -> Command:
         entries = {"language": suite.languages, "model": suite.models, "protocol": [suite.protocol]}
         train, command.is_suite = suite.train, True
         command.overrides.append(f"+suite={{name:{quoted(_unquoted(chosen['suite']))},version:{suite.version}}}")
+        if suite.metrics is not None and "metrics" not in command.keys:
+            command.overrides.append(f"metrics=[{','.join(map(quoted, suite.metrics))}]")
         if "seed" not in command.keys:
             command.overrides.append("seed=" + ",".join(map(str, suite.seeds)))
     for group in GROUPS:
@@ -101,6 +103,15 @@ def compose_one(command: Command) -> dict[str, Any]:
         raise InputError(f"{command.swept[0]} asks for several runs; `langbench run -m` does those")
     with hydra_session():
         return settings_of(compose("config", command.overrides))
+
+
+def compose_for_inspection(words: Sequence[str]) -> dict[str, Any]:
+    """The settings for a command that looks into a model. Weights that are given are not trained further."""
+    command = translate(words)
+    settings = compose_one(command)
+    if "model.weights" in command.keys and "train.steps" not in command.keys:
+        settings["train"]["steps"] = 0
+    return settings
 
 
 def compose_each(command: Command) -> list[dict[str, Any]]:

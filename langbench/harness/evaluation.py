@@ -22,6 +22,7 @@ from langbench.harness.results import FILE, Result, plain
 from langbench.harness.scoring import Scorer
 from langbench.harness.splits import TestSet, draw_test_set
 from langbench.harness.threshold import choose_threshold
+from langbench.harness.twins import twin_rows
 
 TRACEBACK = "LANGBENCH_TRACEBACK"
 
@@ -61,6 +62,7 @@ def run(experiment: Experiment, results: Path | None, progress: bool, suite: dic
     result.suite = suite
     tests = [draw_test_set(experiment.language, experiment.protocol, name) for name in experiment.protocol.splits]
     result.info["splits"] = {test.name: test.summary() for test in tests}
+    result.info["caveats"] = list(experiment.language.caveats())
     if results is not None:
         make_folder(results)  # before the training that it would waste
     predictor = None
@@ -88,20 +90,27 @@ def _measure(experiment: Experiment, predictor: Any, tests: list[TestSet], resul
     result.model |= {key: notes.pop(key, None) for key in ("hidden_size", "parameters")}
     result.info |= {"model": notes, "train_lengths": plain(experiment.lengths_seen())}
 
+    scorer = _scorer(experiment, predictor, result.info)
+    rows = [row for test in tests for row in scorer.score(test)]
+    for name, twin in getattr(predictor, "twins", {}).items():
+        twin_scorer = _scorer(experiment, twin, result.info.setdefault(name, {}))
+        rows += [row for test in tests for row in twin_rows(name, scorer, twin_scorer, test)]
+    result.metrics, result.counterexample = rows, scorer.counterexample
+
+
+def _scorer(experiment: Experiment, predictor: Any, info: dict[str, Any]) -> Scorer:
+    """Chooses the threshold and tries for exact sums, and notes both in `info`."""
     threshold, source = None, None
     if not is_classifier(predictor):
         threshold, source = choose_threshold(experiment.language, predictor, experiment.protocol, experiment.validation)
-    result.info |= {"threshold": threshold, "threshold_source": source}
+    info |= {"threshold": threshold, "threshold_source": source}
     try:
         pairs = find_pairs(experiment.language, predictor)
-        result.info["state_pairs"] = len(pairs.chain)
+        info["state_pairs"] = len(pairs.chain)
     except Unsupported as error:
-        pairs, result.info["not_exact"] = None, str(error)
-
+        pairs, info["not_exact"] = None, str(error)
     log_threshold = float(log(np.array(np.nan if threshold is None else threshold)))
-    scorer = Scorer(experiment.language, predictor, experiment.metrics, log_threshold, pairs)
-    result.metrics = [row for test in tests for row in scorer.score(test)]
-    result.counterexample = scorer.counterexample
+    return Scorer(experiment.language, predictor, experiment.metrics, log_threshold, pairs)
 
 
 def make_folder(folder: Path) -> None:

@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from torch import nn
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NeuralModel(Model):
     """A learner that is a torch module, fitted by the trainer that all of them share: give `build`."""
 
     hidden_size: int = 32
     weights: str | None = None  # a safetensors file to start from
+    saturate: bool = False  # also score it with step functions for its gates
 
     def __post_init__(self) -> None:
         if self.hidden_size < 1:
@@ -72,9 +73,9 @@ def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
         return found
     own = dict(list(options.parameters(found.factory).items())[1:])  # the first is vocab_size
 
-    def factory(weights: str | None, **given: Any) -> NeuralModel:
+    def factory(weights: str | None, saturate: bool, **given: Any) -> NeuralModel:
         size = given.get("hidden_size", NeuralModel.hidden_size)
-        return _ModuleClass(size, weights, make=partial(found.factory, **given))
+        return _ModuleClass(hidden_size=size, weights=weights, saturate=saturate, make=partial(found.factory, **given))
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     if "hidden_size" in own:
@@ -82,6 +83,7 @@ def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
         default = NeuralModel.hidden_size if default is options.REQUIRED else default
         own["hidden_size"] = inspect.Parameter("hidden_size", keyword, default=default, annotation=int)
     own["weights"] = inspect.Parameter("weights", keyword, default=None, annotation=str | None)
+    own["saturate"] = inspect.Parameter("saturate", keyword, default=False, annotation=bool)
     parameters = (p if p.kind is p.VAR_KEYWORD else p.replace(kind=keyword) for p in own.values())
     vars(factory)["__signature__"] = inspect.Signature(sorted(parameters, key=lambda p: p.kind))
     return replace(found, factory=factory)

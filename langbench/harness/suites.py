@@ -18,6 +18,7 @@ class Suite:
     seeds: list[int] = field(default_factory=lambda: [0])
     protocol: str | dict[str, Any] | None = None
     train: dict[str, Any] = field(default_factory=dict)
+    metrics: list[str] | None = None
     version: int = 1
     description: str = ""
 

@@ -13,6 +13,7 @@ from langbench.core.errors import RunFailed
 from langbench.core.model import Data
 from langbench.core.strings import Strings
 from langbench.networks import modules
+from langbench.networks.saturation import unrolled
 
 if TYPE_CHECKING:
     from langbench.harness.models import NeuralModel
@@ -28,9 +29,14 @@ def train(model: "NeuralModel", data: Data) -> modules.ModulePredictor:
         if model.weights is not None:
             modules.load_weights(module, model.weights)
         modules.check_causal(module.to(device), vocab_size)
+        if model.saturate:
+            unrolled(module, saturated=True)  # refuses a module that cannot be, before the training that it would waste
         notes = _optimize(module, data)
         modules.check_causal(module, vocab_size)  # again, since a gate that starts at zero hides a leak
-    return modules.ModulePredictor(module, data.train.threads, notes | model._sizes())
+    predictor = modules.ModulePredictor(module, data.train.threads, notes | model._sizes())
+    if model.saturate:
+        predictor.twins["saturated"] = modules.ModulePredictor(unrolled(module, saturated=True), data.train.threads)
+    return predictor
 
 
 def _optimize(module: nn.Module, data: Data) -> dict[str, Any]:

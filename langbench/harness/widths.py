@@ -29,10 +29,11 @@ def distributions_of(language: Language) -> Floats:
 
 def by_code(language: Language) -> Iterator[tuple[StackEncoding, bool | None]]:
     """Each code, and whether it has an exact readout."""
+    rank = logit_rank(distributions_of(language))
     for code in CODES:
         encoding, exact = StackEncoding(language.as_stack(), code), None
         with suppress(TooLarge):
-            exact = encoding.exact_readout is not None
+            exact = encoding.slots * encoding.codes.shape[1] >= rank and encoding.exact_readout is not None
         yield encoding, exact
 
 
@@ -44,8 +45,14 @@ def widths_of(language: Language) -> tuple[int, list[Width]]:
     widths = [Width("Minsky", minsky_width(automaton), True)]
     with suppress(Unsupported):
         stack = language.as_stack()
-        paper, ours = StackEncoding(stack, "paper"), narrowest_exact(stack, binary_only=True)
-        widths.append(Width("the paper's code", paper.width, paper.exact_readout is not None))
-        widths.append(Width("our code", (ours or StackEncoding(stack, "binary")).width, ours is not None))
+        paper, ours, exact = StackEncoding(stack, "paper"), narrowest_exact(stack, binary_only=True), None
+        with suppress(TooLarge):
+            exact = paper.exact_readout is not None
+        widths.append(Width("the paper's code", paper.width, exact))
+        widths.append(
+            Width(
+                "our code", (ours or StackEncoding(stack, "binary")).width, None if exact is None else ours is not None
+            )
+        )
     # D units that are 0 or 1 tell at most 2^D states apart.
     return len(automaton), [*widths, Width("lower bound", max(lg(len(automaton)), logit_rank(automaton.table)), None)]

@@ -1,5 +1,6 @@
 """Torch modules that map token ids [batch, time] to logits [batch, time, vocab]."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from langbench.automata.process import Floats
 from langbench.core.errors import InputError, RunFailed
 from langbench.core.model import Predictor
 from langbench.core.strings import Strings
+from langbench.networks.saturation import Unrolled, unrolled
 
 TOKENS_AT_ONCE = 2**14
 
@@ -28,6 +30,7 @@ class ModulePredictor(Predictor):
     module: nn.Module
     threads: int = 1
     notes: dict[str, Any] = field(default_factory=dict)
+    twins: dict[str, Predictor] = field(default_factory=dict)
 
     def next_log_probs(self, strings: Strings) -> Floats:
         log_probs = np.empty((len(strings.ids) + len(strings), len(strings.alphabet) + 1))
@@ -40,6 +43,18 @@ class ModulePredictor(Predictor):
                     dim=1
                 ).numpy()
         return log_probs
+
+    def cells(self, strings: Strings) -> Floats:
+        """[Σ(length + 1), cells]: every recurrent layer's c after each prefix, or its h if it has no c."""
+        is_unrolled = any(isinstance(part, Unrolled) for part in self.module.modules())
+        module = copy.deepcopy(self.module) if is_unrolled else unrolled(self.module, saturated=False)
+        layers = [part for part in module.modules() if isinstance(part, Unrolled)]
+        for layer in layers:
+            layer.watching = True
+        with evaluating(module), using_threads(self.threads):
+            prefix_logits(module, strings)
+        cells = torch.cat([cells for layer in layers for cells in layer.cells], dim=2).cpu().double().numpy()
+        return cells[np.arange(cells.shape[1]) <= strings.lengths[:, None]]
 
     @property
     def info(self) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """Networks with given weights, laid out as `torch.nn.RNN` and `LSTM` lay theirs out."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,7 +20,6 @@ from langbench.core.model import Predictor
 from langbench.core.strings import Strings
 
 SCALE = 40  # of pre-activations, so that a sigmoid is a step in float32
-ON = math.tanh(1)  # what an LSTM cell that holds 1 shows
 INPUT, FORGET, CANDIDATE, OUTPUT = range(4)
 SPARSE_FROM = 256  # compiled states that are this wide are nearly all zeros
 ACTIVATIONS = 2**22
@@ -91,6 +89,15 @@ class Recurrent(Predictor):
                 state = self.advance(state[:running], ids[symbols_at[:running] + time])
         return logits.double().log_softmax(dim=1).numpy()
 
+    def cells(self, strings: Strings) -> Floats:
+        """[Σ(length + 1), width]: c after each prefix, or h if there is no c."""
+        states = []
+        for ids in np.split(strings.ids, strings.offsets[1:-1]):
+            states.append(torch.zeros(1, self.vectors * self.width))
+            for symbol in torch.from_numpy(ids).long():
+                states.append(self.advance(states[-1], symbol[None]))
+        return torch.cat(states)[:, (self.vectors - 1) * self.width :].double().numpy()
+
     def start(self) -> Hashable:
         return b"", b""
 
@@ -112,6 +119,10 @@ class Recurrent(Predictor):
 
     def state_dict(self) -> dict[str, Tensor]:
         """Under the names that a stock `rnn` and a linear `readout` would have."""
+        if self.width == 0:  # a stock module needs a unit, if only an idle one
+            idle = replace(self, width=1)
+            idle.readout_bias = self.readout_bias
+            return Recurrent.state_dict(idle)
         arrays = {
             "rnn.weight_ih_l0": self.input.T,
             "rnn.weight_hh_l0": self.recurrent.T,
@@ -175,7 +186,14 @@ class SaturatedLSTM(Recurrent):
     def activate(self, preactivations: Tensor, state: Tensor) -> Tensor:
         i, f, g, o = (preactivations > 0).float().reshape(len(preactivations), 4, self.width).unbind(dim=1)
         cell = f * state[:, self.width :] + i * (2 * g - 1)
-        return torch.cat([o * cell.tanh(), cell], dim=1)
+        return torch.cat([o * self._output(cell), cell], dim=1)
+
+    def _output(self, cell: Tensor) -> Tensor:
+        return cell.tanh()
+
+    def squash(self, count: int) -> float:
+        """What a cell that holds `count` shows."""
+        return float(self._output(torch.tensor(count, dtype=torch.float64)))
 
     def by_gate(self) -> tuple[Weights, Weights, Weights]:
         """Views of the input and recurrent weights as [from, gate, cell], and of the bias as [gate, cell]."""
@@ -186,10 +204,22 @@ class SaturatedLSTM(Recurrent):
             self.bias.reshape(shape),
         )
 
-    def sharpen(self) -> None:
+    def sharpen(self, scale: float = SCALE) -> None:
         """Step functions ignore scale. With it, the sigmoid gates of a stock LSTM run the same weights."""
         for weights in self.input, self.recurrent, self.bias:
-            weights *= SCALE
+            weights *= scale
+
+
+class UnsquashedLSTM(SaturatedLSTM):
+    """h′ = o·c′, as in Merrill's eq. 7. torch has no such module."""
+
+    stock = "lstm_identity"
+
+    def _output(self, cell: Tensor) -> Tensor:
+        return cell
+
+
+LSTMS = {"tanh": SaturatedLSTM, "identity": UnsquashedLSTM}
 
 
 def to_sigmoid(relu: ElmanRNN) -> SigmoidRNN:

@@ -1,18 +1,21 @@
 """Reading back the weights of a compiled network, edited or built by hand."""
 
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
 from langbench.automata.limits import check_limit
 from langbench.core.errors import InputError
-from langbench.networks.recurrent import ElmanRNN, Recurrent, SaturatedLSTM, TanhRNN
+from langbench.networks.recurrent import LSTMS, ElmanRNN, Recurrent, SigmoidRNN, TanhRNN
 
-CELLS: dict[str, type[Recurrent]] = {cell.stock: cell for cell in (ElmanRNN, TanhRNN, SaturatedLSTM)}
+CELLS: dict[str, Any] = {"relu": ElmanRNN, "tanh": TanhRNN, "sigmoid": SigmoidRNN} | {
+    cell.stock: cell for cell in LSTMS.values()
+}
 
 
 def load_network(path: str | Path, alphabet: tuple[str, ...], cell: str) -> Recurrent:
-    """`cell` is relu, tanh or lstm; the file's own note of its RNN's kind, if it has one, comes first."""
+    """`cell` is a key of `CELLS`. The file's own note of its form, if it has one, comes first."""
     place = f"model.weights: {path}"
     try:
         check_limit("file_bytes", Path(path).stat().st_size, f"the size of {path}")
@@ -25,11 +28,11 @@ def load_network(path: str | Path, alphabet: tuple[str, ...], cell: str) -> Recu
         raise InputError(f"{place} is not a safetensors file: {error}") from None
     if notes.get("alphabet", " ".join(alphabet)) != " ".join(alphabet):
         raise InputError(f"{place} is for the alphabet {notes['alphabet'][:80]!r}")
-    if cell != "lstm" and notes.get("cell") in ("relu", "tanh"):
+    if notes.get("cell") in CELLS and CELLS[notes["cell"]].gates == CELLS[cell].gates:
         cell = notes["cell"]
     shape = tensors["readout.weight"].shape if "readout.weight" in tensors else ()
-    network = CELLS[cell](alphabet, shape[-1] if shape else 0, "stored")
-    expected = {name: list(tensor.shape) for name, tensor in network.state_dict().items()}
+    network: Recurrent = CELLS[cell](alphabet, shape[-1] if shape else 0, "stored")
+    expected = {name: list(tensor.shape) for name, tensor in Recurrent.state_dict(network).items()}
     for name in sorted(tensors.keys() ^ expected.keys()):
         raise InputError(
             f"{place} must hold exactly {', '.join(expected)}; {name} is {'extra' if name in tensors else 'missing'}"

@@ -1,6 +1,8 @@
 """A certificate, in words."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -35,4 +37,13 @@ def describe(certificate: Certificate) -> list[str]:
         symbols = [*wrong["alphabet"], "EOS"]
         for y in np.argsort(-np.abs(np.subtract(wrong["p"], wrong["q"])), kind="stable")[:SHOWN_SYMBOLS]:
             lines.append(f"          {symbols[y]:<6} true {wrong['p'][y]:<10.4g} model {wrong['q'][y]:.4g}")
+    return lines
+
+
+def describe_floats(limits: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    lines = []
+    for name, found in limits.items():
+        length = "at any length" if found["holds_to"] == math.inf else f"to length {found['holds_to']:,}"
+        tested = f"tested to {found['tested_to']}, worst KL {number(found['worst_kl'])}"
+        lines.append(f"{name:<9} " + (f"holds {length} ({tested})" if found["holds_to"] else "does not hold"))
     return lines

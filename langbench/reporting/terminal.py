@@ -10,7 +10,12 @@ from rich.text import Text
 
 from langbench.harness.results import Result
 
-SUMMARY_METRICS = {"kl_per_token": "KL/token", "recognition_accuracy": "recog."}
+SUMMARY_METRICS = {
+    "kl_per_token": "KL/token",
+    "recognition_accuracy": "recog.",
+    "saturated_recognition_accuracy": "saturated",
+}
+CHOSEN = 3  # a sweep with no more metrics than this has them all in its summary
 
 
 def new_table(*headers: str, left: int = 1) -> Table:
@@ -71,7 +76,7 @@ def result_table(result: Result) -> RenderableType:
         cells.setdefault(name, {})[row["split"]] = _cell(row, notes) + _uncertainty(row)
     for name, by_split in cells.items():
         table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
-    footer = notes.lines()
+    footer = [*notes.lines(), *(Text(f"note: {caveat}") for caveat in result.info.get("caveats", ()))]
     if result.info.get("threshold") is not None:
         source = {"min_prob": "half the smallest true probability", "fit": "fitted on validation", "given": "as given"}
         footer.append(Text(f"threshold {number(result.info['threshold'])}, {source[result.info['threshold_source']]}"))
@@ -88,12 +93,12 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
     splits = list(dict.fromkeys(split for result in results for split in result.protocol["splits"]))
     windows = [split for split in splits if split != "natural"] or splits
     measured = list(dict.fromkeys(row["name"] for result in results for row in result.metrics))
-    shown = [name for name in SUMMARY_METRICS if name in measured] or measured[:2]
+    shown = [name for name in SUMMARY_METRICS if name in measured and len(measured) > CHOSEN] or measured[:CHOSEN]
     scored = {(row["name"], row["split"]) for result in results for row in result.metrics}
     columns = [(name, split) for name in shown for split in windows if (name, split) in scored]
     columns += [(name, "natural") for name in shown if all(name != other for other, _ in columns)]
-    columns = columns or [(name, windows[0]) for name in SUMMARY_METRICS]
-    titles = (f"{SUMMARY_METRICS.get(name, name)}\n{split}" for name, split in columns)
+    columns = columns or [(name, windows[0]) for name in list(SUMMARY_METRICS)[:2]]
+    titles = (f"{SUMMARY_METRICS.get(name, name.removesuffix('_accuracy'))}\n{split}" for name, split in columns)
     table, notes, last = new_table("language", "model", "width", *titles, left=2), Notes(), None
     for column in table.columns[2:]:
         column.no_wrap = True
@@ -110,7 +115,8 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
         else:
             cells = ["", result.status, notes.mark(result.reason)]
         name = " ".join([model + "*" * result.model["reference"], *rest])
-        table.add_row(Text(language * (language != last)), Text(name), *map(Text, cells))
+        marks = [notes.mark(caveat) for caveat in result.info.get("caveats", ())]
+        table.add_row(Text(" ".join([language, *marks]) * (language != last)), Text(name), *map(Text, cells))
         last = language
     legend = [Text("* a reference: built from the language, not learned")] * any(r.model["reference"] for r in results)
     return Group(table, Text(), *legend, *notes.lines())

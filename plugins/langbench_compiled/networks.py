@@ -16,12 +16,14 @@ class CompiledRNN(langbench.Model):
 
     construction: Literal["auto", "stack", "minsky"] = "auto"
     code: Literal["auto", "binary", "compact", "quadratic", "one_hot", "paper", "hewitt"] = "auto"
-    activation: Literal["relu", "sigmoid"] = "relu"
+    activation: Literal["relu", "sigmoid", "tanh"] = "relu"
     weights: str | None = None  # a file to run instead of compiling
 
     def __post_init__(self) -> None:
         if self.code != "auto" and self.construction == "minsky":
             raise InputError("model.code belongs to model.construction=stack")
+        if self.activation == "tanh" and self.weights is None:
+            raise InputError("model.activation=tanh is for model.weights; the sigmoid form is stored as a tanh network")
         if self.code == "quadratic" and self.activation == "sigmoid":
             raise InputError(
                 "model.activation=sigmoid needs a code of zeros and ones, which model.code=quadratic is not"
@@ -35,7 +37,7 @@ class CompiledRNN(langbench.Model):
         import langbench.networks as networks
 
         if self.weights is not None:
-            return networks.load_network(self.weights, data.alphabet, "relu" if self.activation == "relu" else "tanh")
+            return networks.load_network(self.weights, data.alphabet, self.activation)
         encoding = self._encoding(data.language)
         if encoding is None:
             network = networks.compile_minsky(data.language.as_automaton())
@@ -67,6 +69,7 @@ class CompiledRNN(langbench.Model):
 class SaturatedLSTM(langbench.Model):
     """An LSTM with step functions for gates, compiled from a counter machine, brackets or a finite automaton."""
 
+    output: Literal["tanh", "identity"] = "tanh"  # h = o·tanh(c) as in torch, or h = o·c as in Merrill's eq. 7
     weights: str | None = None  # a file to run instead of compiling
 
     @property
@@ -77,16 +80,18 @@ class SaturatedLSTM(langbench.Model):
         import langbench.networks as networks
 
         if self.weights is not None:
-            return networks.load_network(self.weights, data.alphabet, "lstm")
+            return networks.load_network(
+                self.weights, data.alphabet, "lstm" if self.output == "tanh" else "lstm_identity"
+            )
         language = data.language
         try:
-            return networks.compile_counter_machine(language.as_counter_machine())
+            return networks.compile_counter_machine(language.as_counter_machine(), self.output)
         except Unsupported as error:
             not_counters = str(error)
         with suppress(Unsupported):
-            return networks.compile_stack_lstm(language.as_stack())
+            return networks.compile_stack_lstm(language.as_stack(), self.output)
         try:
             automaton = language.as_automaton()
         except Unsupported as error:
             raise Unsupported(f"{not_counters}, and {error}") from None
-        return networks.compile_counter_machine(CounterMachine.from_automaton(automaton))
+        return networks.compile_counter_machine(CounterMachine.from_automaton(automaton), self.output)

@@ -80,10 +80,10 @@ class Dyck(langbench.MachineLanguage):
 
         def rule(state: None, nonzero: tuple[bool, ...]) -> Moves:
             if nonzero[0]:
-                return {"(0": Move(self._open, None, (1,)), ")0": Move(1 - self._open, None, (-1,))}
-            return {"(0": Move(1 - self.stop, None, (1,)), EOS: self.stop}
+                return {"(0": Move(None, (1,), self._open), ")0": Move(None, (-1,), 1 - self._open)}
+            return {"(0": Move(None, (1,), 1 - self.stop), EOS: self.stop}
 
-        return CounterMachine.from_rule(self.alphabet, 1, None, rule)
+        return CounterMachine(self.alphabet, 1, None, rule)
 
 
 @langbench.hookimpl

@@ -19,5 +19,6 @@ def langbench_metrics() -> dict[str, type[langbench.Metric]]:
         "recognition_accuracy": recognition.RecognitionAccuracy,
         "next_set_accuracy": recognition.NextSetAccuracy,
         "margin": recognition.Margin,
+        "syntax_accuracy": recognition.SyntaxAccuracy,
         "answer_accuracy": recognition.AnswerAccuracy,
     }

@@ -77,8 +77,20 @@ class NextSetAccuracy(Share):
     def right(self, batch: Batch) -> np.ndarray | None:
         if batch.prefixes is None:
             return None
-        wrong = ((batch.prefixes.log_q > batch.log_threshold) != batch.prefixes.legal).any(axis=1)
-        return np.asarray(batch.per_string(wrong) == 0)
+        return np.asarray(batch.per_string(_wrong_sets(batch.prefixes, batch.log_threshold)) == 0)
+
+
+class SyntaxAccuracy(Share):
+    """As next_set_accuracy, but blind to the answer positions: the form of a string without its value."""
+
+    def right(self, batch: Batch) -> np.ndarray | None:
+        if batch.prefixes is None or batch.answers is None:
+            return None
+        return np.asarray(batch.per_string(_wrong_sets(batch.prefixes, batch.log_threshold) & ~batch.answers) == 0)
+
+
+def _wrong_sets(prefixes: Prefixes, log_threshold: float) -> np.ndarray:
+    return np.asarray(((prefixes.log_q > log_threshold) != prefixes.legal).any(axis=1))
 
 
 class AnswerAccuracy(Share):

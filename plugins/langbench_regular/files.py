@@ -1,12 +1,20 @@
 """Automaton files as languages. A reader's fields are its `language.*` options."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
 import langbench
-from langbench import Unsupported
-from langbench.automata import BoundedStack, FiniteAutomaton, WeightedAutomaton
+from langbench import InputError, Unsupported
+from langbench.automata import (
+    BoundedStack,
+    CounterDistribution,
+    CounterMachine,
+    FiniteAutomaton,
+    WeightedAutomaton,
+    counter_distribution,
+)
 from langbench.formats import read_att, read_jflap, read_pautomac, read_yaml, write_att, write_dot, write_yaml
 
 Normalize = bool | Literal["local", "global"]
@@ -23,6 +31,7 @@ class Att(langbench.MachineLanguage):
     symbol_table: str | None = None
     epsilon: str | None = None
     columns: Literal["auto", "acceptor", "transducer"] = "auto"
+    labels: Literal["auto", "names", "numbers"] = "auto"
     symbols: str | None = None
 
     def build(self) -> FiniteAutomaton | WeightedAutomaton:
@@ -83,23 +92,31 @@ class Yaml(langbench.MachineLanguage):
     path: Path
     normalize: Normalize = False
     mean_length: float | None = None
+    horizon: int | None = None  # how far to search a counter machine
 
-    def build(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack:
-        return read_yaml(self.path, self.normalize, self.mean_length)
+    def build(self) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterDistribution:
+        machine = read_yaml(self.path, self.normalize, self.mean_length)
+        if not isinstance(machine, CounterMachine):
+            if self.horizon is not None:
+                raise InputError("language.horizon is for a counter machine")
+            return machine
+        try:
+            return counter_distribution(machine, self.mean_length, self.horizon)
+        except InputError as error:
+            raise type(error)(f"{self.path}: {error}") from None
 
 
 class YamlFormat:
-    """langbench's own form, for finite automata and stacks."""
+    """langbench's own form, for finite automata, stacks and counter machines."""
 
     suffixes = (".yaml", ".yml")
     read = Yaml
 
     def write(self, language: langbench.Language, path: Path) -> None:
-        try:
-            machine: BoundedStack | WeightedAutomaton = language.as_stack()
-        except Unsupported:
-            machine = language.as_weighted_automaton()
-        write_yaml(machine, path)
+        for describe in language.as_stack, language.as_counter_machine:
+            with suppress(Unsupported):
+                return write_yaml(describe(), path)
+        return write_yaml(language.as_weighted_automaton(), path)
 
 
 class DotFormat:

@@ -1,7 +1,7 @@
 """The learners: models that see only strings."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -32,11 +32,11 @@ class EqualChances(Predictor):
         return None
 
 
-@dataclass(frozen=True)
-class LSTM(langbench.NeuralModel):
-    """An embedding, torch's LSTM and a linear readout, trained on strings."""
-
+@dataclass(frozen=True, kw_only=True)
+class Recurrent(langbench.NeuralModel):
     layers: int = 1
+
+    mode: ClassVar[str]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,11 +45,29 @@ class LSTM(langbench.NeuralModel):
         langbench.check_limit("hidden_size", self.layers * self.hidden_size, "model.layers by model.hidden_size")
 
     def build(self, vocab_size: int) -> "nn.Module":
-        from langbench_trained.lstm import LSTMModule
+        from langbench_trained.recurrent import RecurrentModule
 
-        return LSTMModule(vocab_size, self.hidden_size, self.layers)
+        return RecurrentModule(self.mode, vocab_size, self.hidden_size, self.layers)
+
+
+class RNN(Recurrent):
+    """An embedding, torch's tanh RNN and a linear readout, trained on strings."""
+
+    mode = "RNN"
+
+
+class GRU(Recurrent):
+    """An embedding, torch's GRU and a linear readout, trained on strings."""
+
+    mode = "GRU"
+
+
+class LSTM(Recurrent):
+    """An embedding, torch's LSTM and a linear readout, trained on strings."""
+
+    mode = "LSTM"
 
 
 @langbench.hookimpl
 def langbench_models() -> dict[str, type[langbench.Model]]:
-    return {"uniform": Uniform, "lstm": LSTM}
+    return {"uniform": Uniform, "rnn": RNN, "gru": GRU, "lstm": LSTM}

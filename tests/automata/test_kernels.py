@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from langbench import Strings
 from langbench.automata.finite import to_automaton
 from langbench.automata.interpreter import Interpreter
-from support import all_strings, members, random_automaton, random_counter_machine, random_stack
+from support import all_strings, members, random_automaton, random_counter_process, random_stack
 
-kinds = pytest.mark.parametrize("make", [random_automaton, random_stack, random_counter_machine])
+kinds = pytest.mark.parametrize("make", [random_automaton, random_stack, random_counter_process])
 seeds = given(seed=st.integers(0, 10**6))
 
 

@@ -44,22 +44,12 @@ def test_bad_stacks(rows, message):
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        (lambda state, nonzero: {} if nonzero[0] else {"a": Move(1, 0, (1,))}, "no probabilities"),
-        (lambda state, nonzero: {"b": Move(1, 0, (1,))}, "'b' must be a symbol"),
-        (lambda state, nonzero: {"a": Move(0.5, 0, (1,)), EOS: 0.6}, "sum to 1.1"),
+        (lambda state, nonzero: {} if nonzero[0] else {"a": Move(0, (1,), 1)}, "counter 1 is not zero sum to 0"),
+        (lambda state, nonzero: {"b": Move(0, (1,), 1)}, "'b' must be a symbol"),
+        (lambda state, nonzero: {"a": Move(0, (1,), 0.5), EOS: 0.6}, "sum to 1.1"),
+        (lambda state, nonzero: {"a": Move(0, (1,), None if nonzero[0] else 1)}, "or none has"),
     ],
 )
 def test_bad_counter_machines(rule, message):
     with pytest.raises(InputError, match=message):
-        CounterMachine.from_rule("a", 1, 0, rule)
-
-
-def test_a_counter_machine_adds_and_resets():
-    def rule(state, nonzero):
-        return {"a": Move(0.4, "on", (3, -1)), "r": Move(0.4, "on", (None, 0)), EOS: 0.2}
-
-    machine = CounterMachine.from_rule("ar", 2, "on", rule)
-    configuration = machine.start()
-    for symbol in "aara":
-        configuration = machine.step(configuration, symbol)
-    assert configuration == ("on", (3, -3))
+        CounterMachine(("a",), 1, 0, rule)

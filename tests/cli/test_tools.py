@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
+
+from langbench.networks.standalone import Network
 
 
 @pytest.mark.parametrize("model", ["compiled_rnn", "compiled_rnn model.activation=sigmoid", "saturated_lstm"])
@@ -28,9 +31,32 @@ def test_a_compiled_network_runs_without_langbench_and_can_be_checked_again(cli,
     weights = load_file("out/weights.safetensors")
     weights["readout.bias"][0] += 0.1
     save_file(weights, "edited.safetensors")
+    words = [word.replace("=sigmoid", "=tanh") for word in words]  # the edit lost the file's note of its form
     ran = cli("check", *words, "model.weights=edited.safetensors")
     assert (ran.code, "refuted" in ran.out, "the empty prefix" in ran.out) == (1, True, True)
     assert "must be [" in cli("check", *words, "language.k=3", "model.weights=edited.safetensors").err
+
+
+def test_the_stock_lstm_counts_to_100_000(cli):
+    printed = cli("compile", "language=anbn", "model=saturated_lstm", "-o", "out").out
+    assert all(line in printed for line in ("float32   holds to length 16,777,216", "bfloat16  holds to length 256"))
+    with torch.no_grad():
+        q = Network(Path("out/weights.safetensors"))(["a"] * 100_000 + ["b"] * 100_000).exp()
+        half = Network(Path("out/weights.safetensors")).bfloat16()(["a"] * 128 + ["b"] * 128).exp()
+    assert min(q[100_001:-1, 1].min(), q[-1, 2], half[129:-1, 1].min(), half[-1, 2]) > 0.999
+
+
+def test_cells(cli):
+    ran = cli("cells", "language=anbncn", "model=saturated_lstm", "--string", "aabbcc", "-o", "cells.png")
+    assert ran.out.splitlines() == [
+        f"saturated_lstm: counter {i + 1}: tracked by cell {i} (r = +1.000)" for i in range(2)
+    ]
+    assert Path("cells.png").read_bytes().startswith(b"\x89PNG")
+    assert "no cell tracks it" in cli("cells", "language=anbn", "model=gru", "train.steps=0", "-o", "gru.png").out
+
+
+def test_a_network_of_width_0_still_loads(cli):
+    assert "float32   holds" in cli("compile", "language=ngram", "language.n=1", "model=compiled_rnn", "-o", "out").out
 
 
 def test_checking_stored_weights_does_not_train_them(cli):
@@ -74,6 +100,9 @@ def test_widths(cli):
         ("compile language=dyck model=lstm -o out", "a compiled network"),
         ("check language=dyck model=compiled_rnn model.weights=none.safetensors", "no such file"),
         ("widths language=dyck -o a.doc", "suffix"),
+        ("cells language=ngram model=lstm -o a.png", "counter machine"),
+        ("cells language=anbn model=lstm --string aba -o a.png", "symbol 3 of the string is illegal"),
+        ("compile language=anbn model=saturated_lstm model.output=identity -o out", "model.output=tanh"),
     ],
 )
 def test_bad_input_gets_one_message_and_writes_nothing(cli, command, message):

@@ -68,6 +68,9 @@ def test_one_distribution_written_in_many_ways(tmp_path, text, options):
         ("0 1 x\n", None, "accepts no string"),
         ("0 1 x 1\n1 1\n1 0.5\n", None, "line 3: state 1 has two final weights"),
         ("", None, "no states"),
+        ("0 1 x\n1 2 y\n2\n", "x 0\ny 1\n", "'x' has number 0"),
+        ("0 1 eps\n1 2 y\n2\n", None, "could be a symbol or the empty string"),
+        ("0\t1\tx\tx\n1\t0\t \t \n1\n", None, "line 2: a space cannot be a symbol"),
     ],
 )
 def test_refusals(tmp_path, text, table, message):
@@ -79,6 +82,18 @@ def test_a_label_0_with_no_table_is_a_symbol_but_not_silently(tmp_path):
     with pytest.warns(UserWarning, match="language.epsilon=0"):
         assert read(tmp_path, "0 1 0\n1 2 1\n2\n").accepts("01")
     assert read(tmp_path, "0 1 0\n1 2 1\n2\n", epsilon="0").accepts("1")
+
+
+def test_labels_that_fit_a_table_in_two_ways(tmp_path):
+    text, table = "0 1 1 1\n1 2 2 2\n2\n", "<eps> 0\n0 1\n1 2\n2 3\n"
+    with pytest.warns(UserWarning, match="language.labels"):
+        assert read(tmp_path, text, table).accepts("12")
+    assert read(tmp_path, text, table, labels="numbers").accepts("01")
+
+
+def test_a_sum_that_only_rounding_keeps_finite(tmp_path):
+    with pytest.raises(InputError, match="no finite sum"):
+        read(tmp_path, "0 0 a 0.7\n0 0 b 0.2\n0 0 c 0.1\n0 1\n", weights="probability", normalize="global")
 
 
 def test_mlregtest_labels(corpora):

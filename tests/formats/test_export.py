@@ -10,6 +10,8 @@ from langbench.automata import WeightedAutomaton, find_difference
 from langbench.core.loading import format_for
 from support import OnMachine, random_nondeterministic, random_stack
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*labels are read as")
+
 AWKWARD = "null", "0011", "#", '"\\', "é", "[", "1", "0", "&lt;"
 NGRAMS = [
     langbench.language("ngram"),

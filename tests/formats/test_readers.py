@@ -173,6 +173,8 @@ def test_the_mean_length(pattern, asked, mean):
     [
         ({"pattern": "(a"}, "missing \\)"),
         ({"pattern": r"(a)\1"}, "back-references"),
+        ({"pattern": "[ -~]"}, "a space"),
+        ({"pattern": "(a|ε)b"}, "or the empty string"),
         ({"pattern": "a^b"}, "inner anchors"),
         ({"pattern": "a{0,3}", "mean_length": 3}, "above 0 and below 3"),
         ({"pattern": "(a|b)*a(a|b){30}"}, r"made deterministic.*limits\.states"),

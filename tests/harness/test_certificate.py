@@ -18,7 +18,7 @@ def network():
 
 
 def test_a_compiled_network_is_proved_for_every_length():
-    certificate = certify(DYCK, network(), Scope(max_length=1))
+    certificate = certify(DYCK, network(), Scope(max_length=1), finite=True)
     # Each of the 15 stacks is held in the pushed copy, and the 6 that are neither full nor empty in the popped one too.
     assert (certificate.verdict, certificate.checked, certificate.complete_to) == ("proved", 21, math.inf)
     assert certificate.worst_kl < 1e-10

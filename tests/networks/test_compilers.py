@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import langbench
-from langbench import Strings, Unsupported
+from langbench import Strings
 from langbench.automata import CounterMachine, StackEncoding
 from langbench.automata.codes import CODES
 from langbench.networks import compile_counter_machine, compile_minsky, compile_stack, compile_stack_lstm, to_sigmoid
-from support import OnMachine, random_automaton, random_counter_machine, random_stack
+from support import OnMachine, random_automaton, random_counter_machine, random_stack, short_and_long
 
 seeds = given(st.integers(0, 10**6))
 
@@ -26,11 +26,12 @@ def through_stock_module(network, kind, strings, **options):
     stock.rnn = kind(len(strings.alphabet), width, **options)
     stock.readout = torch.nn.Linear(width, len(strings.alphabet) + 1)
     stock.load_state_dict(network.state_dict())
-    rows = []
-    for ids in np.split(strings.ids, strings.offsets[1:-1]):
-        hidden = stock.rnn(torch.eye(len(strings.alphabet))[ids])[0] if len(ids) else torch.zeros(0, width)
-        rows.append(stock.readout(torch.cat([torch.zeros(1, width), hidden])).softmax(dim=1))
-    return torch.cat(rows).detach().numpy()
+    with torch.no_grad():
+        hidden = stock.rnn(torch.eye(len(strings.alphabet))[strings.padded(0).T])[0]
+        probs = (
+            stock.readout(torch.nn.functional.pad(hidden, (0, 0, 0, 0, 1, 0))).softmax(dim=2).transpose(0, 1).numpy()
+        )
+    return probs[np.arange(probs.shape[1]) <= strings.lengths[:, None]]
 
 
 @seeds
@@ -40,15 +41,27 @@ def test_any_automaton_compiles_both_ways(seed):
     assert_computes(compile_counter_machine(CounterMachine.from_automaton(automaton)), OnMachine(automaton))
 
 
+@pytest.mark.parametrize("kind", ["simplified", "general", "threshold"])
+@settings(max_examples=8)
 @seeds
-def test_any_simplified_counter_machine_compiles(seed):
-    machine = random_counter_machine(seed, simplified=True)
-    network = compile_counter_machine(machine)
-    assert network.width <= 5 * 2 + 3 * 3 * 2**2
-    assert_computes(network, OnMachine(machine))
-    strings = OnMachine(machine).sample(20)
-    stock = through_stock_module(network, torch.nn.LSTM, strings)
-    assert stock == pytest.approx(OnMachine(machine).prefix_probs(strings), abs=1e-4)
+def test_any_counter_machine_compiles_with_its_probabilities(kind, seed):
+    machine = random_counter_machine(seed, kind)
+    for output in "tanh", "identity":
+        assert_computes(compile_counter_machine(machine, output), OnMachine(machine))
+    assert kind != "simplified" or compile_counter_machine(machine).width <= 5 * 2 + 3 * 3 * 2**2
+
+
+@pytest.mark.parametrize("kind", ["simplified", "general", "threshold"])
+@settings(max_examples=8)
+@seeds
+def test_the_lstm_accepts_what_the_machine_does_in_both_forms_and_as_a_stock_module(kind, seed):
+    machine = random_counter_machine(seed, kind, weighted=False)
+    every = short_and_long(machine.alphabet, seed, longest=4)
+    strings, truth = Strings.of(machine.alphabet, every), [machine.accepts(string) for string in every]
+    tanh, identity = (compile_counter_machine(machine, output) for output in ("tanh", "identity"))
+    stock = through_stock_module(tanh, torch.nn.LSTM, strings)
+    for q in np.exp(tanh.next_log_probs(strings)), np.exp(identity.next_log_probs(strings)), stock:
+        assert list(q[strings.prefix_offsets[1:] - 1, -1] > 0.1) == truth
 
 
 @given(st.integers(1, 9), st.integers(1, 5), st.floats(0.01, 0.99), st.floats(0.01, 0.99))
@@ -123,11 +136,6 @@ def test_scores_come_from_the_weights():
     result = langbench.evaluate(dyck, network)
     assert result.value("kl_per_string") > 0.01
     assert result.value("recognition_accuracy", "long") < 0.9
-
-
-def test_a_general_counter_machine_is_unsupported():
-    with pytest.raises(Unsupported, match="not simplified"):
-        compile_counter_machine(random_counter_machine(0))
 
 
 def test_non_members_get_distributions_too():

@@ -5,7 +5,8 @@ import pytest
 
 import langbench
 from langbench.core.fingerprint import fingerprint
-from support import all_strings, members
+from langbench_boolean.capacity import count_functions
+from support import OnMachine, all_strings, members
 
 
 def balanced(string, depth):
@@ -38,12 +39,31 @@ def is_evaluation(string, max_depth):
     return tuple(symbols) == ("=", str(value)) and depth <= max_depth
 
 
+def is_expression(string):
+    """Reduces from the right, as a stack machine would."""
+    values = 0
+    for symbol in reversed(string):
+        arity = 0 if symbol == "v" else int(symbol[1:])
+        if values < arity:
+            return False
+        values += 1 - arity
+    return values == 1
+
+
 @pytest.mark.parametrize(
     ("name", "options", "longest", "is_member"),
     [
         ("dyck", {"m": 2}, 6, lambda string: balanced(string, 2)),
         ("dyck", {"m": None}, 8, lambda string: balanced(string, 99)),
         ("anbn", {}, 10, lambda string: "".join(string) == "a" * (len(string) // 2) + "b" * (len(string) // 2)),
+        ("anbncn", {}, 9, lambda string: "".join(string) == "".join(y * (len(string) // 3) for y in "abc")),
+        ("anbncn", {"runs": 4}, 8, lambda string: "".join(string) == "".join(y * (len(string) // 4) for y in "abcd")),
+        ("anb2n", {}, 12, lambda string: "".join(string) == "".join(y * (len(string) // 3) for y in "abb")),
+        ("triangular", {}, 500, lambda string: len(string) in np.cumsum(range(40))),
+        ("dyck1", {}, 12, lambda string: balanced(string, 99)),
+        ("shuffle_dyck", {}, 6, lambda string: all(balanced([y for y in string if y[1] == i], 99) for i in "01")),
+        ("prefix_expr", {"m": 3}, 7, is_expression),
+        ("boolean_true", {}, 7, lambda string: is_evaluation((*string, "=", "1"), 99)),
         ("boolean_eval", {}, 7, lambda string: is_evaluation(string, 99)),
         ("boolean_eval", {"max_depth": 1}, 7, lambda string: is_evaluation(string, 1)),
     ],
@@ -64,7 +84,42 @@ def test_closed_forms():
     assert langbench.language("ngram", stop=0.1).as_automaton().mean_length() == pytest.approx(9)
     dyck1 = langbench.language("dyck", k=1, m=None, open=0.3, stop=0.7)
     assert dyck1.sample(100_000).lengths.mean() == pytest.approx(2 * 0.3 / (1 - 2 * 0.3), abs=0.05)
-    assert members(dyck1.as_counter_machine(), 10) == pytest.approx(members(dyck1, 10))
+    assert members(OnMachine(dyck1.as_counter_machine()), 10) == pytest.approx(members(dyck1, 10))
+
+
+def test_closed_forms_of_counter_languages():
+    assert langbench.language("anb2n").log_prob("aabbbb") == pytest.approx(math.log(0.1 * 0.9**2))
+    assert langbench.language("triangular").log_prob("a" * 10) == pytest.approx(math.log(0.2 * 0.8**4))
+    for name, options, mean in (
+        ("dyck1", {"open": 0.3}, 1.5),
+        ("shuffle_dyck", {"open": 0.3, "k": 3}, 1.5),
+        ("prefix_expr", {"m": 4, "mean_arity": 0.5}, 2),
+    ):
+        assert langbench.language(name, **options).sample(200_000).lengths.mean() == pytest.approx(mean, abs=0.04)
+
+
+def test_the_papers_wrong_members_are_rejected():
+    assert not langbench.language("prefix_expr").accepts("v f2 v")
+    assert not langbench.language("anb2n").accepts("b a b")
+
+
+def test_boolean_true_is_boolean_eval_given_the_value():
+    true = {
+        string[:-2]: 2 * p for string, p in members(langbench.language("boolean_eval"), 11).items() if string[-1] == "1"
+    }
+    assert members(langbench.language("boolean_true"), 9) == pytest.approx(true)
+
+
+def test_the_hard_split_hides_the_value_from_shortcuts():
+    language = langbench.language("boolean_eval")
+    hard = language.sources()["hard"](4000, np.random.default_rng(0), (11, 40))
+    assert all(is_evaluation(string, 99) and 11 <= len(string) <= 40 for string in hard)
+    for guess in (lambda s: s[0] == "or"), (lambda s: s[-3] == "1"), (lambda s: s[:-2].count("1") > s[:-2].count("0")):
+        assert 0.4 < np.mean([guess(string) == (string[-1] == "1") for string in hard]) < 0.6
+
+
+def test_operator_prefixes_compute_two_to_the_p_functions():
+    assert [count_functions(p) for p in range(9)] == [2**p for p in range(9)]
 
 
 def test_an_ngram_sees_its_context_and_no_more():

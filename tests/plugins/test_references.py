@@ -60,12 +60,29 @@ def test_the_saturated_lstm_counts_far():
         ("dyck", {"m": None}, "compiled_rnn", "infinitely many states"),
         ("dyck", {"m": None}, "saturated_lstm", "no counter machine"),
         ("boolean_eval", {}, "saturated_lstm", "Thm 6"),
+        ("boolean_true", {}, "saturated_lstm", "Thm 6"),
     ],
 )
 def test_what_theory_rules_out(name, options, model, reason):
     result = run(name, model, **options)
     assert (result.status, result.metrics) == ("unsupported", [])
     assert reason in result.reason
+
+
+@pytest.mark.parametrize("output", ["tanh", "identity"])
+@pytest.mark.parametrize("name", ["anbncn", "anb2n", "dyck1", "shuffle_dyck", "prefix_expr", "triangular", "dyck"])
+def test_counter_languages_compile_in_both_forms(name, output):
+    result = langbench.evaluate(
+        langbench.language(name), langbench.model("saturated_lstm", output=output), protocol=small(20)
+    )
+    assert_perfect(result, 1e-6)
+
+
+def test_a_counter_gets_the_syntax_of_expressions_and_not_their_value():
+    result = run("boolean_eval", "syntax_counter", {"name": "hard", "splits": {"long": None}})
+    for split in "short", "hard":
+        assert result.value("syntax_accuracy", split) == 1
+        assert result.value("answer_accuracy", split) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_network_past_the_limit_is_unsupported():

@@ -3,11 +3,11 @@
 from torch import Tensor, nn
 
 
-class LSTMModule(nn.Module):
-    def __init__(self, vocab_size: int, hidden_size: int, layers: int) -> None:
+class RecurrentModule(nn.Module):
+    def __init__(self, mode: str, vocab_size: int, hidden_size: int, layers: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocab_size, hidden_size)
-        self.rnn = nn.LSTM(hidden_size, hidden_size, layers, batch_first=True)
+        self.rnn = getattr(nn, mode)(hidden_size, hidden_size, layers, batch_first=True)
         self.readout = nn.Linear(hidden_size, vocab_size)
 
     def forward(self, tokens: Tensor) -> Tensor:

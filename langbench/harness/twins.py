@@ -1,0 +1,37 @@
+"""A predictor's twins, such as its saturated form, scored beside it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from langbench.automata.process import Bools
+from langbench.core.strings import Strings
+from langbench.harness.predictions import in_batches, predict
+from langbench.harness.scoring import Row, Scorer
+from langbench.harness.splits import TestSet
+
+
+def twin_rows(name: str, own: Scorer, twin: Scorer, test: TestSet) -> list[Row]:
+    """The twin's own metrics, and how often the two agree: on whole strings, and on the allowed sets of members."""
+    decisions, sets = [], []
+    for strings in test.members, test.nonmembers:
+        for _, batch in in_batches(strings):
+            ours, theirs = (predict(scorer.predictor, batch) > scorer.log_threshold for scorer in (own, twin))
+            decisions += list(_accepted(ours, batch) == _accepted(theirs, batch))
+            same = (ours == theirs).all(axis=1)
+            sets += list(np.logical_and.reduceat(same, batch.prefix_offsets[:-1])) if strings is test.members else []
+    rows = [*twin.score(test), _share("agreement", decisions, test), _share("next_set_agreement", sets, test)]
+    return [row | {"name": f"{name}_{row['name']}"} for row in rows]
+
+
+def _accepted(allowed: Bools, strings: Strings) -> Bools:
+    return np.logical_and.reduceat(allowed[np.arange(len(allowed)), strings.targets], strings.prefix_offsets[:-1])
+
+
+def _share(name: str, hits: list[Any], test: TestSet) -> Row:
+    row: Row = {"name": name, "split": test.name, "value": None, "stderr": None, "method": None, "n": None}
+    if not hits:
+        return row | {"reason": test.reason}
+    stderr = float(np.std(hits, ddof=1)) / math.sqrt(len(hits)) if len(hits) > 1 else None
+    return row | {"value": float(np.mean(hits)), "stderr": stderr, "method": "sampled", "n": len(hits)}

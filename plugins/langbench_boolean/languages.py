@@ -1,0 +1,162 @@
+"""Boolean expressions in prefix notation."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import langbench
+from langbench import EOS, InputError, Probs, Unsupported
+from langbench.automata import CounterMachine, FiniteAutomaton
+
+# An open operator is one character: it waits for its first operand, or it has that and so has become a
+# constant or the identity. As text, a state 100,000 deep is cheap to copy and to hash.
+WAITING = {"and": "&", "or": "|"}
+AFTER_FIRST = {("&", "0"): "0", ("&", "1"): "i", ("|", "0"): "i", ("|", "1"): "1"}
+SHAPE = str.maketrans("&|01i", "22111")  # operands still to come
+THEOREM_6 = "no counter machine can evaluate boolean expressions (Merrill, Thm 6)"
+
+
+class State(NamedTuple):
+    pending: str = ""  # the open operators, innermost last
+    owed: tuple[str, ...] | None = None  # once the expression is whole, the symbols that must follow
+
+
+class Expressions(langbench.Language):
+    def start(self) -> State:
+        return State()
+
+    def step(self, state: State, symbol: str) -> State:
+        if state.owed is not None:
+            return State("", state.owed[1:])
+        if symbol in WAITING:
+            return State(state.pending + WAITING[symbol])
+        # A value completes every operator that lacked only that. The outermost constant among them wins.
+        waiting = state.pending.rstrip("01i")
+        value = (state.pending[len(waiting) :].replace("i", "") + symbol)[0]
+        return State(waiting[:-1] + AFTER_FIRST[waiting[-1], value]) if waiting else State("", ("=", value))
+
+
+@dataclass(frozen=True)
+class BooleanEval(Expressions):
+    """A boolean expression in prefix notation, then =, then its value."""
+
+    max_depth: int | None = None  # how deep operators may nest; a bound makes the language finite
+    operator: float = 0.45  # the chance of an operator wherever one may stand
+
+    alphabet = ("and", "or", "0", "1", "=")
+
+    def __post_init__(self) -> None:
+        if self.max_depth is not None and self.max_depth < 0:
+            raise InputError(f"language.max_depth must be at least 0, or null for no bound, not {self.max_depth}")
+        if not 0 < self.operator < 1:
+            raise InputError(f"language.operator must be between 0 and 1, not {self.operator}")
+        if self.max_depth is None and self.operator >= 0.5:
+            raise InputError(
+                f"language.operator={self.operator} makes the mean length infinite; go under 0.5 or set max_depth"
+            )
+
+    def probs(self, state: State) -> Probs:
+        if state.owed is not None:
+            return {state.owed[0] if state.owed else EOS: 1.0}
+        operator = 0.0 if len(state.pending) == self.max_depth else self.operator
+        return {"and": operator / 2, "or": operator / 2, "0": (1 - operator) / 2, "1": (1 - operator) / 2}
+
+    def is_answer(self, state: State) -> bool:
+        return state.owed is not None and len(state.owed) == 1
+
+    def sources(self) -> dict[str, Any]:
+        return {"hard": self._hard}
+
+    def _hard(self, n: int, rng: np.random.Generator, lengths: tuple[int, int] | None) -> list[list[str]]:
+        """All the operators, then all the values. One value at a random depth decides, and later ones are neutral.
+
+        In a random expression the first symbol alone gives the value 77% of the time. Here a model must pair each
+        value with its own operator.
+        """
+        shortest, longest = lengths or (0, 40)
+        deepest = (longest - 3) // 2 if self.max_depth is None else min((longest - 3) // 2, self.max_depth)
+        depths = range(max(1, (shortest - 2) // 2), deepest + 1)
+        strings = []
+        for depth in rng.choice(depths, n).tolist() if depths else ():
+            is_or, decisive = rng.integers(2, size=depth), rng.integers(depth)  # outermost first
+            operands = np.where(np.arange(depth) > decisive, rng.integers(2, size=depth), 1 - is_or)
+            operands[decisive] = is_or[decisive]
+            values = [rng.integers(2), *operands[::-1]]
+            strings.append([*(("and", "or")[bit] for bit in is_or), *map(str, values), "=", str(is_or[decisive])])
+        return strings
+
+    def length_state(self, state: State) -> Hashable:
+        if state.owed is not None:
+            return -len(state.owed)
+        if self.max_depth is not None:
+            return state.pending.translate(SHAPE)
+        return _owed(state.pending)
+
+    @property
+    def min_prob(self) -> float:
+        return 0.5 if self.max_depth == 0 else min(self.operator, 1 - self.operator) / 2
+
+    def as_automaton(self) -> FiniteAutomaton:
+        if self.max_depth is None:
+            raise Unsupported("expressions with no max_depth need infinitely many states")
+        return super().as_automaton()
+
+    def as_counter_machine(self) -> CounterMachine:
+        if self.max_depth is None:
+            raise Unsupported(THEOREM_6)
+        return super().as_counter_machine()
+
+
+@dataclass(frozen=True)
+class BooleanTrue(Expressions):
+    """The boolean expressions in prefix notation whose value is 1 (Merrill's B)."""
+
+    operator: float = 0.45  # the chance of an operator
+
+    alphabet = ("and", "or", "0", "1")
+
+    def __post_init__(self) -> None:
+        if not 0 < self.operator < 0.5:
+            raise InputError(f"language.operator must be between 0 and 0.5, not {self.operator}")
+
+    def probs(self, state: State) -> Probs:
+        """boolean_eval's, given that the value is 1. By symmetry, a fresh expression is true half of the time."""
+        if state.owed is not None:
+            return {EOS: 1.0}
+        odds, value = _false_to_true(state.pending), 1 - self.operator
+        weights = {
+            "and": self.operator * (3 * odds + 1) / 4,
+            "or": self.operator * (odds + 3) / 4,
+            "0": value * odds,
+            "1": value,
+        }
+        return {symbol: weight / (1 + odds) for symbol, weight in weights.items()}
+
+    def length_state(self, state: State) -> Hashable:
+        return 0 if state.owed is not None else _owed(state.pending)
+
+    @property
+    def min_prob(self) -> float:
+        return min(self.operator / 4, (1 - self.operator) / 3)
+
+    def as_automaton(self) -> FiniteAutomaton:
+        raise Unsupported("expressions of any depth need infinitely many states")
+
+    def as_counter_machine(self) -> CounterMachine:
+        raise Unsupported(THEOREM_6)
+
+
+def _owed(pending: str) -> int:
+    return 1 + pending.count("&") + pending.count("|")
+
+
+def _false_to_true(pending: str) -> float:
+    """The chance that the whole is true if the next operand is false, over that if it is true."""
+    if "0" in pending or "1" in pending:
+        return 1.0
+    odds = 0.0  # until an `or` offers another way; from there each operator at least halves the gap to 1
+    for operator in pending.lstrip("&i").replace("i", "")[:60]:
+        odds = 2 * odds / (1 + odds) if operator == "&" else (1 + odds) / 2
+    return odds
