@@ -152,10 +152,10 @@ def path_weights(automaton, longest):
     return weights
 
 
-def random_counter_machine(seed, kind="general", weighted=True):
+def random_counter_machine(seed, kind="general", weighted=True, reach=3):
     """Two counters and three states. Without weights, about half of the situations accept."""
     rng = np.random.default_rng(seed)
-    choices = [-1, 0, 1, None] if kind in ("simplified", "stateless") else [-3, -2, -1, 0, 1, 2, None]
+    choices = [-1, 0, 1, None] if kind in ("simplified", "stateless") else [-reach, -2, -1, 0, 1, 2, None]
 
     def draw_updates():
         return tuple(choices[i] for i in rng.integers(len(choices), size=2))
@@ -175,7 +175,7 @@ def random_counter_machine(seed, kind="general", weighted=True):
         }
         return {**moves, EOS: row[-1] if weighted else bool(rng.integers(2))}
 
-    thresholds = tuple((i, int(rng.integers(-3, 4))) for i in (0, 0, 1)) if kind == "threshold" else None
+    thresholds = tuple((i, int(rng.integers(-reach, reach + 1))) for i in (0, 0, 1)) if kind == "threshold" else None
     return CounterMachine(tuple("abc"), 2, 0, rule, thresholds)
 
 

@@ -71,7 +71,12 @@ def test_ending_that_is_seen_but_not_proved_is_noted():
 
 
 def test_thresholds_and_resets(tmp_path):
-    text = "type: counter\ncounters: [n]\narcs:\n- {read: a, if: {n: '< 3'}, do: {n: +1}}\n- {read: r, do: {n: reset}}\nfinal:\n- if: {n: ['>= 2', nonzero]}\n"
+    text = """
+        type: counter
+        counters: [n]
+        arcs: [{read: a, if: {n: '< 3'}, do: {n: +1}}, {read: r, do: {n: reset}}]
+        final: [{if: {n: ['>= 2', nonzero]}}]
+    """
     expected = {s for s in all_strings("ar", 6) if re.fullmatch("(a{0,3}r)*a{2,3}", "".join(s))}
     assert set(members(read(tmp_path, text), 6)) == expected
 

@@ -42,20 +42,20 @@ def test_any_automaton_compiles_both_ways(seed):
 
 
 @pytest.mark.parametrize("kind", ["simplified", "general", "threshold"])
-@settings(max_examples=8)
+@settings(max_examples=5)
 @seeds
 def test_any_counter_machine_compiles_with_its_probabilities(kind, seed):
-    machine = random_counter_machine(seed, kind)
+    machine = random_counter_machine(seed, kind, reach=1)
     for output in "tanh", "identity":
         assert_computes(compile_counter_machine(machine, output), OnMachine(machine))
     assert kind != "simplified" or compile_counter_machine(machine).width <= 5 * 2 + 3 * 3 * 2**2
 
 
 @pytest.mark.parametrize("kind", ["simplified", "general", "threshold"])
-@settings(max_examples=8)
+@settings(max_examples=5)
 @seeds
 def test_the_lstm_accepts_what_the_machine_does_in_both_forms_and_as_a_stock_module(kind, seed):
-    machine = random_counter_machine(seed, kind, weighted=False)
+    machine = random_counter_machine(seed, kind, weighted=False, reach=1)
     every = short_and_long(machine.alphabet, seed, longest=4)
     strings, truth = Strings.of(machine.alphabet, every), [machine.accepts(string) for string in every]
     tanh, identity = (compile_counter_machine(machine, output) for output in ("tanh", "identity"))

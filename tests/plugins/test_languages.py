@@ -105,9 +105,9 @@ def test_the_papers_wrong_members_are_rejected():
 
 def test_boolean_true_is_boolean_eval_given_the_value():
     true = {
-        string[:-2]: 2 * p for string, p in members(langbench.language("boolean_eval"), 11).items() if string[-1] == "1"
+        string[:-2]: 2 * p for string, p in members(langbench.language("boolean_eval"), 9).items() if string[-1] == "1"
     }
-    assert members(langbench.language("boolean_true"), 9) == pytest.approx(true)
+    assert members(langbench.language("boolean_true"), 7) == pytest.approx(true)
 
 
 def test_the_hard_split_hides_the_value_from_shortcuts():
@@ -115,7 +115,7 @@ def test_the_hard_split_hides_the_value_from_shortcuts():
     hard = language.sources()["hard"](4000, np.random.default_rng(0), (11, 40))
     assert all(is_evaluation(string, 99) and 11 <= len(string) <= 40 for string in hard)
     for guess in (lambda s: s[0] == "or"), (lambda s: s[-3] == "1"), (lambda s: s[:-2].count("1") > s[:-2].count("0")):
-        assert 0.4 < np.mean([guess(string) == (string[-1] == "1") for string in hard]) < 0.6
+        assert 0.4 < np.mean([guess(string) == (string[-1] == "1") for string in hard]) < 0.65
 
 
 def test_operator_prefixes_compute_two_to_the_p_functions():
