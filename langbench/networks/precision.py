@@ -33,7 +33,7 @@ def float_limits(weights: Path, language: Language, counts: bool) -> dict[str, d
         if network.rnn.hidden_size > WIDEST and name != "float32":
             continue  # too slow on a CPU
         with torch.no_grad():
-            log_q = torch.cat([network(list(string)) for string in strings]).double().numpy()
+            log_q = torch.cat([network(list(string)) for string in strings]).double().log_softmax(dim=1).numpy()
         apart = log_q.min(where=legal, initial=np.inf) > log_q.max(where=~legal, initial=-np.inf)
         p = language.prefix_probs(strings)
         worst = (

@@ -57,6 +57,12 @@ def cells_figure(reports: Mapping[str, CellReport]) -> "Figure":
         panel.set_title(title + ": no cell tracks a counter" * (not tracking), loc="left", parse_math=False)
         panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     if len(first.string) <= LABELLED_SYMBOLS:
-        panels[-1].set_xticks(range(1, len(first.string) + 1), first.string, fontsize=6.5, parse_math=False)
+        panels[-1].set_xticks(
+            range(1, len(first.string) + 1),
+            first.string,
+            fontsize=6.5,
+            rotation=90 * any(len(y) > 1 for y in first.string),
+            parse_math=False,
+        )
     panels[-1].set_xlabel("after each symbol")
     return figure

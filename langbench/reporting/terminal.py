@@ -103,7 +103,9 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
     for column in table.columns[2:]:
         column.no_wrap = True
     languages, models = _labels(results, "language"), _labels(results, "model")
-    for result, language, model, rest in zip(results, languages, models, _differences(results), strict=True):
+    lines = list(zip(results, languages, models, _differences(results), strict=True))
+    order = list(dict.fromkeys(line[1] for line in lines))
+    for result, language, model, rest in sorted(lines, key=lambda line: order.index(line[1])):
         if last not in (None, language):
             table.add_section()
         rows = {(row["name"], row["split"]): row for row in result.metrics if "slice" not in row}

@@ -72,7 +72,7 @@ class BooleanEval(Expressions):
     def _hard(self, n: int, rng: np.random.Generator, lengths: tuple[int, int] | None) -> list[list[str]]:
         """All the operators, then all the values. One value at a random depth decides, and later ones are neutral.
 
-        In a random expression the first symbol alone gives the value 77% of the time. Here a model must pair each
+        In a random expression the first symbol alone gives the value 75% of the time. Here a model must pair each
         value with its own operator.
         """
         shortest, longest = lengths or (0, 40)
@@ -80,9 +80,13 @@ class BooleanEval(Expressions):
         depths = range(max(1, (shortest - 2) // 2), deepest + 1)
         strings = []
         for depth in rng.choice(depths, n).tolist() if depths else ():
-            is_or, decisive = rng.integers(2, size=depth), rng.integers(depth)  # outermost first
-            operands = np.where(np.arange(depth) > decisive, rng.integers(2, size=depth), 1 - is_or)
-            operands[decisive] = is_or[decisive]
+            is_or, decisive = rng.integers(2, size=depth), rng.integers(max(depth - 1, 1))  # outermost first
+            absorbing = (np.arange(depth) > decisive) & (rng.random(depth) < 0.5)
+            absorbing[decisive] = True
+            if depth > 1:  # an overridden opposite, without which the symbols' counts give the value 77% of the time
+                decoy = rng.integers(decisive + 1, depth)
+                is_or[decoy], absorbing[decoy] = 1 - is_or[decisive], True
+            operands = np.where(absorbing, is_or, 1 - is_or)
             values = [rng.integers(2), *operands[::-1]]
             strings.append([*(("and", "or")[bit] for bit in is_or), *map(str, values), "=", str(is_or[decisive])])
         return strings

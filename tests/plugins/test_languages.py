@@ -114,8 +114,12 @@ def test_the_hard_split_hides_the_value_from_shortcuts():
     language = langbench.language("boolean_eval")
     hard = language.sources()["hard"](4000, np.random.default_rng(0), (11, 40))
     assert all(is_evaluation(string, 99) and 11 <= len(string) <= 40 for string in hard)
-    for guess in (lambda s: s[0] == "or"), (lambda s: s[-3] == "1"), (lambda s: s[:-2].count("1") > s[:-2].count("0")):
-        assert 0.4 < np.mean([guess(string) == (string[-1] == "1") for string in hard]) < 0.65
+    for guess in (
+        (lambda s: s[0] == "or"),
+        (lambda s: s[-3] == "1"),
+        (lambda s: s[:-2].count("1") + s.count("or") > len(s) / 2 - 1),
+    ):
+        assert 0.4 < np.mean([guess(string) == (string[-1] == "1") for string in hard]) < 0.6
 
 
 def test_operator_prefixes_compute_two_to_the_p_functions():
