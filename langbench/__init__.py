@@ -10,6 +10,7 @@ from langbench.core.machine_language import MachineLanguage
 from langbench.core.metric import Batch, Metric, Prefixes, Score
 from langbench.core.model import Data, Model, Predictor
 from langbench.core.strings import Strings, letters
+from langbench.harness.data import dataset
 from langbench.harness.evaluation import evaluate
 from langbench.harness.models import NeuralModel, model
 from langbench.harness.results import Result
@@ -33,6 +34,7 @@ __all__ = [
     "Strings",
     "Unsupported",
     "check_limit",
+    "dataset",
     "evaluate",
     "hookimpl",
     "language",

@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT
 
-PUBLIC = ["langbench", "langbench.automata", "langbench.formats", "langbench.networks"]
+PUBLIC = ["langbench", "langbench.automata", "langbench.formats", "langbench.networks", "langbench.testing"]
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,14 @@ def cells(
     plotting.cells(words or [], string, output)
 
 
+@app.command("new-plugin")
+def new_plugin(name: Annotated[str, typer.Argument(help="Such as my_cell. The folder gets this name too.")]) -> None:
+    """Write a plugin package with a language, a model, a metric and tests."""
+    from langbench.cli import scaffolding
+
+    scaffolding.new_plugin(name)
+
+
 def main() -> None:
     """Exit codes: 0 done, 1 a run failed, 2 bad input."""
     for stream in sys.stdout, sys.stderr:

@@ -16,6 +16,9 @@ class Train:
     """The optimiser, budget and stopping: the `train.*` options, the same for every neural learner."""
 
     steps: int = 2000
+    tokens: int | None = None  # a budget of predicted symbols, in place of `steps`
+    strings: int | None = None  # a fixed training set, in place of fresh strings
+    targets: Literal["strings", "distribution"] = "strings"  # the next symbol, or its true distribution
     batch_size: int = 32
     lr: float = 0.01  # Adam's, at the start of a cosine decay to zero
     clip: float = 1.0  # the largest gradient norm
@@ -27,8 +30,8 @@ class Train:
     def __post_init__(self) -> None:
         if self.steps < 0:
             raise InputError(f"train.steps must be at least 0, not {self.steps}")
-        for name in "batch_size", "lr", "clip", "validate_every", "patience", "threads":
-            if not 0 < getattr(self, name) < float("inf"):
+        for name in "tokens", "strings", "batch_size", "lr", "clip", "validate_every", "patience", "threads":
+            if getattr(self, name) is not None and not 0 < getattr(self, name) < float("inf"):
                 raise InputError(f"train.{name} must be above 0, not {getattr(self, name)}")
 
 
@@ -38,8 +41,10 @@ class Data:
 
     alphabet: tuple[str, ...]
     seed: int  # for initialisation; the training strings have a stream of their own
-    batches: Callable[[], Iterator[Strings]]  # `train.steps` batches of fresh strings, the same at each call
+    batches: Callable[[], Iterator[Strings]]  # until the budget is spent; the same at each call
     validation: Strings
+    strings: Strings | None = None  # the whole training set, if it is fixed; `batches` goes round and round it
+    distributions: Callable[[Strings], Floats] | None = None  # p after each prefix, if those are the targets
     train: Train = field(default_factory=Train)
     device: str = "cpu"
     progress: bool = False  # whether to show a progress bar

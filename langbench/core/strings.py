@@ -73,6 +73,11 @@ class Strings:
         """[Σ(length + 1)]: what follows each prefix. EOS is `len(alphabet)`; after a cut string, -1."""
         return np.insert(self.ids, self.offsets[1:], np.where(self.complete, len(self.alphabet), -1))
 
+    @property
+    def tokens(self) -> int:
+        """How many symbols there are to predict, EOS included."""
+        return len(self.ids) + int(self.complete.sum())
+
     def padded(self, fill: int) -> Ints:
         """[strings, longest]"""
         lengths = self.lengths

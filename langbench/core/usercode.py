@@ -15,6 +15,7 @@ from langbench.core.errors import InputError, explain, suggest
 from langbench.core.files import digest, read_bytes
 
 _SPEC = re.compile(r"(?P<file>.+\.py):(?P<a>\w+)|(?P<module>\w{2,}(?:\.\w+)*|\w(?:\.\w+)+):(?P<b>\w+)")
+MODULE_PREFIX = "langbench_user_"
 _imported: dict[Path, str] = {}  # users' files, and a hash of each as it was last loaded
 
 
@@ -46,7 +47,7 @@ def _run(path: Path) -> ModuleType:
     path = path.resolve()
     neighbours = {file: digest(file.read_bytes()) for file in _with_local_imports(path)}
     _prefer(path.parent, neighbours)
-    name = f"langbench_user_{digest(bytes(path), *map(str.encode, neighbours.values()))}"
+    name = f"{MODULE_PREFIX}{digest(bytes(path), *map(str.encode, neighbours.values()))}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up
         module.__file__ = str(path)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from langbench.core.metric import Metric
 from langbench.core.model import Data, Train
 from langbench.core.registry import registry
 from langbench.core.strings import Strings
+from langbench.harness import models
 from langbench.harness.models import is_module
 from langbench.harness.protocol import Protocol, stream
 
@@ -47,7 +49,9 @@ class Experiment:
     ) -> Self:
         if not isinstance(language, Language):
             raise InputError(f"{language!r} is not a Language; langbench.language makes one")
-        if isinstance(model, type) or not (is_module(type(model)) or any(hasattr(model, m) for m in _METHODS)):
+        if isinstance(model, str | type):
+            model = models.model(model)
+        if not (is_module(type(model)) or any(hasattr(model, m) for m in _METHODS)):
             raise InputError(f"{model!r} is no model, predictor or torch module; langbench.model makes one")
         seed = options.convert(seed, int, "seed")
         if not 0 <= seed < 2**63:
@@ -56,6 +60,7 @@ class Experiment:
         check_limit(
             "table_entries", budget.batch_size * tests.train_length, "train.batch_size by protocol.train_length"
         )
+        check_limit("table_entries", budget.strings or 0, "train.strings")
         check_limit("table_entries", tests.validation_strings, "protocol.validation_strings")
         return cls(language, model, seed, tests, budget, _metrics(metrics), _device(device))
 
@@ -86,6 +91,8 @@ class Experiment:
             seed=self.seed,
             batches=self._batches,
             validation=self.validation,
+            strings=self._fixed_strings,
+            distributions=self.language.prefix_probs if self.train.targets == "distribution" else None,
             train=self.train,
             device=self.device,
             progress=progress,
@@ -94,9 +101,10 @@ class Experiment:
         return self.model.fit(data)
 
     def lengths_seen(self) -> dict[str, Any] | None:
-        if not self._seen:
+        if self.is_fitted or self.reference or not (self._seen or self.train.strings):
             return None
-        lengths = np.concatenate(self._seen)
+        fixed = self._fixed_strings
+        lengths = np.concatenate(self._seen) if fixed is None else fixed.lengths
         summary = {
             "strings": len(lengths),
             "min": int(lengths.min()),
@@ -109,13 +117,29 @@ class Experiment:
     def _is_module(self) -> bool:
         return is_module(type(self.model)) and not any(hasattr(self.model, method) for method in _METHODS)
 
+    @cached_property
+    def _fixed_strings(self) -> Strings | None:
+        if self.train.strings is None:
+            return None
+        return sample_cut(self.language, self.train.strings, self.protocol.train_length, stream(self.seed, "train"))
+
     def _batches(self) -> Iterator[Strings]:
-        rng = stream(self.seed, "train")
-        for step in range(self.train.steps):
-            batch = sample_cut(self.language, self.train.batch_size, self.protocol.train_length, rng)
+        left = self.train.tokens if self.train.steps else None
+        for step, batch in enumerate(islice(self._endless_batches(), self.train.steps if left is None else None)):
+            if left is not None and (left := left - batch.tokens) < 0:
+                return
             if step == len(self._seen):
                 self._seen.append(batch.lengths)
             yield batch
+
+    def _endless_batches(self) -> Iterator[Strings]:
+        size, fixed = self.train.batch_size, self._fixed_strings
+        rng = stream(self.seed, "train" if fixed is None else "order")
+        while fixed is None:
+            yield sample_cut(self.language, size, self.protocol.train_length, rng)
+        while True:
+            order = rng.permutation(len(fixed))
+            yield from (fixed[order[begin : begin + size]] for begin in range(0, len(fixed), size))
 
 
 _METHODS = "fit", "next_log_probs", "accepts"

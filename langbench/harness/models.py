@@ -18,29 +18,35 @@ from langbench.core.model import Data, Model, Predictor
 if TYPE_CHECKING:
     from torch import nn
 
+HIDDEN_SIZE = 32
+
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralModel(Model):
     """A learner that is a torch module, fitted by the trainer that all of them share: give `build`."""
 
-    hidden_size: int = 32
+    hidden_size: int | None = None  # by default, 32
+    parameters: int | None = None  # picks the hidden size that comes closest to this many
     weights: str | None = None  # a safetensors file to start from
     saturate: bool = False  # also score it with step functions for its gates
 
     def __post_init__(self) -> None:
-        if self.hidden_size < 1:
-            raise InputError(f"model.hidden_size must be at least 1, not {self.hidden_size}")
-        check_limit("hidden_size", self.hidden_size, f"model.hidden_size={self.hidden_size}")
+        for name in "hidden_size", "parameters":
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise InputError(f"model.{name} must be at least 1, not {getattr(self, name)}")
+        if self.hidden_size is not None and self.parameters is not None:
+            raise InputError("give model.hidden_size or model.parameters, not both")
+        check_limit("hidden_size", self.hidden_size or 0, f"model.hidden_size={self.hidden_size}")
         if self.weights is not None and not Path(self.weights).is_file():
             raise InputError(f"model.weights: {self.weights}: no such file")
 
     @abstractmethod
-    def build(self, vocab_size: int) -> "nn.Module":
+    def build(self, vocab_size: int, hidden_size: int) -> "nn.Module":
         """A module from token ids [batch, time] to logits [batch, time, vocab_size]. The last id is BOS and EOS."""
 
-    def _sizes(self) -> dict[str, Any]:
-        """What the result says of the model's size, where the module itself does not."""
-        return {"hidden_size": self.hidden_size}
+    def default_hidden_size(self) -> int | None:
+        """None if the module has no such size."""
+        return HIDDEN_SIZE
 
     def fit(self, data: Data) -> Predictor:
         from langbench.harness.training import train
@@ -51,12 +57,13 @@ class NeuralModel(Model):
 @dataclass(frozen=True, kw_only=True)
 class _ModuleClass(NeuralModel):
     make: "partial[nn.Module]"
+    default: int | None
 
-    def _sizes(self) -> dict[str, Any]:
-        return super()._sizes() if "hidden_size" in self.make.keywords else {}
+    def default_hidden_size(self) -> int | None:
+        return self.default
 
-    def build(self, vocab_size: int) -> "nn.Module":
-        return self.make(vocab_size)
+    def build(self, vocab_size: int, hidden_size: int) -> "nn.Module":
+        return self.make(vocab_size) if self.default is None else self.make(vocab_size, hidden_size=hidden_size)
 
 
 def model(spec: str | os.PathLike[str] | type, /, **options: Any) -> Model:
@@ -73,17 +80,19 @@ def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
         return found
     own = dict(list(options.parameters(found.factory).items())[1:])  # the first is vocab_size
 
-    def factory(weights: str | None, saturate: bool, **given: Any) -> NeuralModel:
-        size = given.get("hidden_size", NeuralModel.hidden_size)
-        return _ModuleClass(hidden_size=size, weights=weights, saturate=saturate, make=partial(found.factory, **given))
+    size = own.pop("hidden_size", None)
+    default = None if size is None else size.default if isinstance(size.default, int) else HIDDEN_SIZE
+    shared = options.parameters(NeuralModel)
+    if size is None:  # nothing to set or to search
+        del shared["hidden_size"], shared["parameters"]
+    for name in own.keys() & shared.keys():
+        raise InputError(f"{found.name} has an argument {name!r}, which langbench keeps for model.{name}; rename it")
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    if "hidden_size" in own:
-        default = own["hidden_size"].default
-        default = NeuralModel.hidden_size if default is options.REQUIRED else default
-        own["hidden_size"] = inspect.Parameter("hidden_size", keyword, default=default, annotation=int)
-    own["weights"] = inspect.Parameter("weights", keyword, default=None, annotation=str | None)
-    own["saturate"] = inspect.Parameter("saturate", keyword, default=False, annotation=bool)
+    def factory(**given: Any) -> NeuralModel:
+        ours = {name: given.pop(name) for name in shared}
+        return _ModuleClass(**ours, make=partial(found.factory, **given), default=default)
+
+    keyword, own = inspect.Parameter.KEYWORD_ONLY, shared | own
     parameters = (p if p.kind is p.VAR_KEYWORD else p.replace(kind=keyword) for p in own.values())
     vars(factory)["__signature__"] = inspect.Signature(sorted(parameters, key=lambda p: p.kind))
     return replace(found, factory=factory)

@@ -1,10 +1,13 @@
 """What a result says of where it came from, and the id that hashes it."""
 
+import hashlib
 import json
 import os
 import platform
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from langbench.automata.limits import current_limits
@@ -43,7 +46,7 @@ def blank_result(experiment: Experiment) -> Result:
     deciding = sections | {
         "format": FORMAT,
         "language": _by_content(sections["language"]) | {"name": language.identity},
-        "model": _by_content(sections["model"]) | {"name": model.identity},
+        "model": _by_content(sections["model"]) | {"name": model.identity, "folders": _folders(model.options)},
         "protocol": sections["protocol"] | {"splits": _by_content(sections["protocol"]["splits"])},
         "metrics": {name: [m.version, origin_of("metric", m).identity] for name, m in experiment.metrics.items()},
         "device": experiment.device.partition(":")[0],
@@ -69,3 +72,13 @@ def _by_content(settings: Any, key: str = "") -> Any:
     if key != "name" and isinstance(settings, str) and os.path.isfile(settings):  # noqa: PTH113 - any text may come
         return [settings, digest(read_bytes(settings))]
     return settings
+
+
+def _folders(options: Mapping[str, Any]) -> list[str]:
+    """A hash of each file in a folder that a model's option names, such as a pretrained model's."""
+    folders = [Path(value) for value in options.values() if isinstance(value, str) and os.path.isdir(value)]  # noqa: PTH112
+    hashes = []
+    for path in sorted(path for folder in folders for path in folder.iterdir() if path.is_file()):
+        with path.open("rb") as file:
+            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes

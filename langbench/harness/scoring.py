@@ -55,9 +55,9 @@ class Scorer:
     def _batches(self, test: TestSet) -> Iterator[Batch]:
         for strings, members in (test.members, True), (test.nonmembers, False):
             for _, batch in in_batches(strings):
-                yield self._batch(batch, members)
+                yield self.batch(batch, members)
 
-    def _batch(self, strings: Strings, members: bool) -> Batch:
+    def batch(self, strings: Strings, members: bool) -> Batch:
         if is_classifier(self.predictor):
             return Batch(strings=strings, members=members, accepted=classify(self.predictor, strings))
         log_q = predict(self.predictor, strings)

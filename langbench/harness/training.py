@@ -2,92 +2,162 @@
 
 import copy
 import math
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from torch import Tensor, nn
 
-from langbench.core.errors import RunFailed
+from langbench.automata.process import Ints
+from langbench.core.errors import InputError, RunFailed
 from langbench.core.model import Data
 from langbench.core.strings import Strings
+from langbench.harness.sizing import hidden_size_of
 from langbench.networks import modules
 from langbench.networks.saturation import unrolled
 
 if TYPE_CHECKING:
     from langbench.harness.models import NeuralModel
 
+DIVERGED = 1.5  # times the loss of guessing, for a run that never improved on its start
+
 
 def train(model: "NeuralModel", data: Data) -> modules.ModulePredictor:
     """Adam under a cosine decay. The weights that did best on validation are kept."""
     vocab_size, device = len(data.alphabet) + 1, torch.device(data.device)
+    if device.type == "mps" and data.train.dtype == "float64":
+        raise InputError("device=mps has no float64; use train.dtype=float32")
     gpus = range(torch.cuda.device_count()) if device.type == "cuda" else []
     with torch.random.fork_rng(gpus), modules.using_threads(data.train.threads), torch.enable_grad():
+        hidden_size = hidden_size_of(model, vocab_size)
         torch.manual_seed(data.seed)
-        module = model.build(vocab_size).to(dtype=getattr(torch, data.train.dtype))
+        module = model.build(vocab_size, hidden_size or 0).to(dtype=getattr(torch, data.train.dtype))
         if model.weights is not None:
             modules.load_weights(module, model.weights)
         modules.check_causal(module.to(device), vocab_size)
         if model.saturate:
             unrolled(module, saturated=True)  # refuses a module that cannot be, before the training that it would waste
-        notes = _optimize(module, data)
+        notes = _Trainer(module, data).run()
         modules.check_causal(module, vocab_size)  # again, since a gate that starts at zero hides a leak
-    predictor = modules.ModulePredictor(module, data.train.threads, notes | model._sizes())
+    sizes = {} if hidden_size is None else {"hidden_size": hidden_size}
+    predictor = modules.ModulePredictor(module, data.train.threads, notes | sizes)
     if model.saturate:
         predictor.twins["saturated"] = modules.ModulePredictor(unrolled(module, saturated=True), data.train.threads)
     return predictor
 
 
-def _optimize(module: nn.Module, data: Data) -> dict[str, Any]:
-    settings = data.train
-    best_loss, best_step, best_weights = (
-        _validation_loss(module, data.validation),
-        0,
-        copy.deepcopy(module.state_dict()),
-    )
-    step, weights = 0, [weight for weight in module.parameters() if weight.requires_grad]
-    if settings.steps and weights:
-        optimizer = torch.optim.Adam(weights, settings.lr)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, settings.steps)
+def length_groups(lengths: Ints, overhead: float) -> list[Ints]:
+    """Indices in groups of like length, with the fewest padded tokens if each group costs `overhead` more.
+
+    A step's strings stay an unbiased sample, and only their forward passes are apart. Whole batches of one length
+    would be faster, but a string's length is what the model predicts, so each such batch teaches something false.
+    """
+    order = np.argsort(lengths, kind="stable")
+    sizes = (lengths[order] + 1).tolist()
+    ends = [0, *(np.flatnonzero(np.diff(sizes, append=0)) + 1).tolist()]
+    best: list[tuple[float, list[int]]] = [(0, [])]
+    for end in ends[1:]:
+        cost, cuts = min(
+            (cost + overhead + (end - begin) * sizes[end - 1], cuts)
+            for begin, (cost, cuts) in zip(ends, best, strict=False)
+        )
+        best.append((cost, [*cuts, end]))
+    return np.split(order, best[-1][1][:-1])
+
+
+@dataclass
+class _Trainer:
+    module: nn.Module
+    data: Data
+    step: int = 0
+    tokens: int = 0
+    padded: int = 0
+    curve: list[dict[str, Any]] = field(default_factory=list)
+    _recent: list[tuple[float, int]] = field(default_factory=list)  # loss and tokens since the last validation
+
+    def run(self) -> dict[str, Any]:
+        self._validate()
+        weights = [weight for weight in self.module.parameters() if weight.requires_grad]
+        if self.data.train.steps and weights:
+            self._optimize(weights)
+        guessing = max(self.curve[0]["validation_loss"], math.log(len(self.data.alphabet) + 1))
+        if not self._best["step"] and (last := self.curve[-1]["validation_loss"]) > DIVERGED * guessing:
+            raise RunFailed(
+                f"training diverged: the validation loss rose to {last:.3g} and never improved; lower train.lr"
+            )
+        self.module.load_state_dict(self._best_weights)
+        return {
+            "steps": self.step,
+            "tokens": self.tokens,
+            "padding": 1 - self.tokens / self.padded if self.padded else None,
+            "best_step": self._best["step"],
+            "validation_loss": self._best["validation_loss"],
+            "curve": self.curve,
+        }
+
+    def _optimize(self, weights: list[nn.Parameter]) -> None:
+        settings = self.data.train
+        optimizer, budget, spent = torch.optim.Adam(weights, settings.lr), settings.tokens or settings.steps, 0
         # A constant: dividing by each batch's own count would weigh short strings up, and move the optimum off p.
-        tokens = settings.batch_size * _count(data.validation) / len(data.validation)
+        scale = len(self.data.validation) / (settings.batch_size * self.data.validation.tokens)
+        # What one more forward pass costs, in tokens. For a large model, next to nothing.
+        overhead = float(np.clip(10**6 / modules.count_parameters(self.module), 8, 150))
         columns = "training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
-        with Progress(*columns, console=Console(stderr=True), disable=not data.progress) as bar:
-            task = bar.add_task("", total=settings.steps)
-            module.train()
-            for step, batch in enumerate(data.batches(), 1):
+        with Progress(*columns, console=Console(stderr=True), disable=not self.data.progress) as bar:
+            task = bar.add_task("", total=budget)
+            self.module.train()
+            for batch in self.data.batches():
+                optimizer.param_groups[0]["lr"] = settings.lr * (1 + math.cos(math.pi * spent / budget)) / 2
                 optimizer.zero_grad()
-                (_loss(module, batch) / tokens).backward()  # type: ignore[no-untyped-call]
+                groups = [batch[group] for group in length_groups(batch.lengths, overhead)]
+                loss = torch.stack([self._loss(group, self.data.distributions) for group in groups]).sum()
+                (loss * scale).backward()  # type: ignore[no-untyped-call]
+                self.step, self.tokens = self.step + 1, self.tokens + batch.tokens
+                self.padded += sum(len(group) * (int(group.lengths.max()) + 1) for group in groups)
                 if not nn.utils.clip_grad_norm_(weights, settings.clip).isfinite():
-                    raise RunFailed(f"training diverged: the gradient at step {step} is NaN or infinite")
+                    raise RunFailed(f"training diverged: the gradient at step {self.step} is NaN or infinite")
                 optimizer.step()
-                schedule.step()
-                bar.advance(task)
-                if step % settings.validate_every == 0 or step == settings.steps:
-                    loss = _validation_loss(module, data.validation)
-                    bar.update(task, description=f"validation loss {loss:.4f}")
-                    if loss < best_loss:
-                        best_loss, best_step, best_weights = loss, step, copy.deepcopy(module.state_dict())
-                    elif step - best_step >= settings.patience * settings.validate_every:
+                self._recent.append((loss.item(), batch.tokens))
+                spent = self.tokens if settings.tokens else self.step
+                bar.update(task, completed=spent)
+                if self.step % settings.validate_every == 0:
+                    bar.update(task, description=f"validation loss {self._validate():.4f}")
+                    if self.step - self._best["step"] >= settings.patience * settings.validate_every:
                         break
-        module.load_state_dict(best_weights)
-    return {"steps": step, "best_step": best_step, "validation_loss": best_loss}
+        if self._recent:
+            self._validate()
+        if not self.step:
+            raise InputError(f"train.tokens={settings.tokens} is less than one batch")
 
+    def _loss(self, strings: Strings, distributions: Any = None) -> Tensor:
+        logits, targets = modules.prefix_logits(self.module, strings), strings.targets
+        if distributions is None:
+            labels = torch.from_numpy(targets).to(logits.device, torch.int64)
+            return nn.functional.cross_entropy(logits, labels, ignore_index=-1, reduction="sum")
+        probs = torch.from_numpy(distributions(strings) * (targets >= 0)[:, None])
+        return nn.functional.cross_entropy(logits, probs.to(logits.dtype).to(logits.device), reduction="sum")
 
-def _loss(module: nn.Module, strings: Strings) -> Tensor:
-    logits = modules.prefix_logits(module, strings)
-    targets = torch.from_numpy(strings.targets).to(logits.device, torch.int64)
-    return nn.functional.cross_entropy(logits, targets, ignore_index=-1, reduction="sum")
+    def _validate(self) -> float:
+        strings = self.data.validation
+        with modules.evaluating(self.module):
+            loss = (
+                sum(float(self._loss(strings[group])) for group in strings.batches(modules.TOKENS_AT_ONCE // 8))
+                / strings.tokens
+            )
+        if math.isnan(loss):
+            raise RunFailed(f"training diverged: the validation loss at step {self.step} is NaN")
+        recent = (
+            sum(loss for loss, _ in self._recent) / sum(tokens for _, tokens in self._recent) if self._recent else None
+        )
+        self.curve.append({"step": self.step, "tokens": self.tokens, "train_loss": recent, "validation_loss": loss})
+        self._recent = []
+        if self._best is self.curve[-1]:
+            self._best_weights = copy.deepcopy(self.module.state_dict())
+        return loss
 
-
-def _validation_loss(module: nn.Module, strings: Strings) -> float:
-    with modules.evaluating(module):
-        total = sum(float(_loss(module, strings[group])) for group in strings.batches(modules.TOKENS_AT_ONCE))
-    if math.isnan(total):
-        raise RunFailed("the model returned NaN on the validation strings")
-    return total / _count(strings)
-
-
-def _count(strings: Strings) -> int:
-    return len(strings.ids) + int(strings.complete.sum())
+    @property
+    def _best(self) -> dict[str, Any]:
+        return min(self.curve, key=lambda point: point["validation_loss"])

@@ -59,10 +59,15 @@ class ModulePredictor(Predictor):
     @property
     def info(self) -> dict[str, Any]:
         size = getattr(self.module, "hidden_size", None)
-        return {"hidden_size": size, "parameters": sum(p.numel() for p in self.module.parameters()), **self.notes}
+        return {"hidden_size": size, "parameters": count_parameters(self.module), **self.notes}
 
     def save(self, folder: Path) -> None:
         save_model(self.module, str(folder / "weights.safetensors"))
+
+
+def count_parameters(module: nn.Module) -> int:
+    """A weight that is tied counts once."""
+    return sum(weight.numel() for weight in module.parameters())
 
 
 def prefix_logits(module: nn.Module, strings: Strings) -> Tensor:
@@ -83,21 +88,32 @@ def _forward(module: nn.Module, tokens: Tensor, vocab_size: int) -> Tensor:
     return logits
 
 
-def check_causal(module: nn.Module, vocab_size: int, length: int = 12) -> None:
-    """Refuse a module whose logits for a prefix depend on what follows it, or on the rest of the batch."""
-    tokens = torch.randint(vocab_size, (4, length), generator=torch.Generator().manual_seed(0))
+def check_causal(module: nn.Module, vocab_size: int, length: int = 42) -> None:
+    """Refuse a module whose logits for a prefix depend on what follows it, on padding, or on the rest of the batch."""
+    name = type(module).__name__
+    tokens = torch.randint(vocab_size, (3, length), generator=torch.Generator().manual_seed(0))
     tokens[:, 0] = vocab_size - 1
     with evaluating(module):
         whole = _forward(module, tokens, vocab_size)
-        if whole.isnan().any():
-            raise RunFailed(f"{type(module).__name__} returned NaN")
-        noise = max(1e-4, 4 * torch.finfo(whole.dtype).eps) * max(1.0, float(whole.nan_to_num(0, 0, 0).abs().max()))
-        if not torch.allclose(_forward(module, tokens[:1], vocab_size), whole[:1], rtol=0, atol=noise):
-            raise InputError(f"{type(module).__name__}'s logits for a string depend on the rest of its batch")
+        if not whole.isfinite().all():
+            raise RunFailed(f"{name} returned {'NaN' if whole.isnan().any() else 'an infinite logit'}")
+        noise = max(1e-4, 4 * torch.finfo(whole.dtype).eps) * max(1.0, float(whole.abs().max()))
+
+        def first_change(changed: Tensor, seen: int) -> int | None:
+            gaps = _forward(module, changed, vocab_size)[:, :seen] - whole[: len(changed), :seen]
+            return next(iter((~(gaps.abs() <= noise)).any(dim=2).any(dim=0).nonzero().flatten().tolist()), None)
+
+        if first_change(tokens, length) is not None:
+            raise InputError(f"{name} gives the same input different logits: is it random, or does it keep state?")
         for seen in range(1, length):
-            changed = torch.cat([tokens[:, :seen], (tokens[:, seen:] + 1) % vocab_size], dim=1)
-            if not torch.allclose(_forward(module, changed, vocab_size)[:, :seen], whole[:, :seen], rtol=0, atol=noise):
-                raise InputError(f"{type(module).__name__} is not causal: position {seen - 1} sees a later token")
+            at = first_change(torch.cat([tokens[:, :seen], (tokens[:, seen:] + 1) % vocab_size], dim=1), seen)
+            if at is not None:
+                raise InputError(f"{name} is not causal: position {at} sees a later token")
+        if (at := first_change(tokens[:1], length)) is not None:
+            raise InputError(f"{name}'s logits at position {at} depend on the rest of the batch")
+        for seen in 1, 2, length // 2:
+            if (at := first_change(tokens[:, :seen], seen)) is not None:
+                raise InputError(f"{name}'s logits at position {at} depend on how much padding follows")
 
 
 def load_weights(module: nn.Module, path: str) -> None:

@@ -15,6 +15,7 @@ SUMMARY_METRICS = {
     "recognition_accuracy": "recog.",
     "saturated_recognition_accuracy": "saturated",
 }
+TAUGHT = "given the true next-symbol distributions as targets, not only strings"
 CHOSEN = 3  # a sweep with no more metrics than this has them all in its summary
 
 
@@ -64,6 +65,7 @@ def result_table(result: Result) -> RenderableType:
             + (" (reference)" if result.model["reference"] else "")
             + ("" if size is None else f", width {size:,}")
             + f", seed {result.seed}"
+            + f"; {TAUGHT}" * _is_taught(result)
         ),
     ]
     if result.status != "ok":
@@ -116,12 +118,17 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
             ]
         else:
             cells = ["", result.status, notes.mark(result.reason)]
-        name = " ".join([model + "*" * result.model["reference"], *rest])
+        name = " ".join([model + "*" * result.model["reference"] + "+" * _is_taught(result), *rest])
         marks = [notes.mark(caveat) for caveat in result.info.get("caveats", ())]
         table.add_row(Text(" ".join([language, *marks]) * (language != last)), Text(name), *map(Text, cells))
         last = language
     legend = [Text("* a reference: built from the language, not learned")] * any(r.model["reference"] for r in results)
+    legend += [Text(f"+ {TAUGHT}")] * any(map(_is_taught, results))
     return Group(table, Text(), *legend, *notes.lines())
+
+
+def _is_taught(result: Result) -> bool:
+    return result.train.get("targets") == "distribution" and not result.model["reference"]
 
 
 def _cell(row: Mapping[str, Any], notes: Notes) -> str:

@@ -125,7 +125,7 @@ def test_list_and_show(cli):
         text in cli("show", "language=dyck").out for text in ("language.k=2", "15", "6.23832 nats", ")0 0.5 -> q0")
     )
     assert "samples" in cli("show", "language=anbn").out
-    assert "model.hidden_size=32" in cli("show", "model=lstm").out
+    assert "model.layers=1" in cli("show", "model=lstm").out
     assert "k: 7" in cli("run", "language=dyck", "language.k=7", "--config").out
 
 

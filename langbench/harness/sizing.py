@@ -1,0 +1,56 @@
+"""`model.parameters`: the hidden size that gives a number of parameters."""
+
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING
+
+import torch
+
+from langbench.automata.limits import check_limit, current_limits
+from langbench.core.errors import InputError, explain
+from langbench.networks.modules import count_parameters
+
+if TYPE_CHECKING:
+    from langbench.harness.models import NeuralModel
+
+TOLERANCE = 0.05
+GAP = 64  # the most sizes in a row that a module may refuse, as when its heads must divide it
+
+
+def hidden_size_of(model: "NeuralModel", vocab_size: int) -> int | None:
+    if model.parameters is None:
+        return model.hidden_size or model.default_hidden_size()
+    target = model.parameters
+
+    @cache
+    def from_size(least: int) -> tuple[int, int]:
+        """The first size from `least` that the module takes, and its parameters."""
+        for size in range(least, least + GAP):
+            try:
+                return size, _count(model, vocab_size, size)
+            except InputError:
+                raise
+            except Exception as error:
+                fault = error
+        raise InputError(f"model.parameters: no hidden size from {least} to {size} can be built: {explain(fault)}")
+
+    low, high = 1, 1
+    while from_size(high)[1] < target:
+        check_limit("hidden_size", high + 1, f"the hidden size for model.parameters={target}")
+        low, high = high, min(2 * high, current_limits().hidden_size)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if from_size(middle)[1] < target else (low, middle)
+    size, count = min(from_size(low), from_size(high), key=lambda found: abs(found[1] - target))
+    if abs(count - target) > TOLERANCE * target:
+        warnings.warn(f"the closest to model.parameters={target} is {count:,}, at hidden size {size}", stacklevel=1)
+    return size
+
+
+def _count(model: "NeuralModel", vocab_size: int, size: int) -> int:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            with torch.device("meta"):  # shapes without memory
+                return count_parameters(model.build(vocab_size, size))
+        except (RuntimeError, NotImplementedError):  # its constructor needs real numbers
+            return count_parameters(model.build(vocab_size, size))

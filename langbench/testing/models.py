@@ -1,0 +1,142 @@
+"""Conformance of models and metrics, on a small language."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from langbench.automata.process import EOS, Floats, Probs
+from langbench.core.errors import InputError, RunFailed
+from langbench.core.language import Language
+from langbench.core.metric import Metric
+from langbench.core.strings import Strings
+from langbench.harness.evaluation import run
+from langbench.harness.exact import find_pairs
+from langbench.harness.experiment import Experiment
+from langbench.harness.predictions import classify, is_classifier, predict
+from langbench.harness.protocol import protocol_settings
+from langbench.harness.scoring import Scorer
+from langbench.harness.splits import draw_test_set
+from langbench.testing.languages import require
+
+
+@dataclass(frozen=True)
+class NoDoubleB(Language):
+    """It has illegal symbols, answer positions and non-members, and finitely many states."""
+
+    alphabet = ("a", "b")
+
+    def start(self) -> str:
+        return "a"
+
+    def step(self, state: str, symbol: str) -> str:
+        return symbol
+
+    def probs(self, state: str) -> Probs:
+        return {"a": 0.5, "b": 0.3, EOS: 0.2} if state == "a" else {"a": 1.0}
+
+
+def _experiment(language: Language | None, model: Any, strings: int) -> Experiment:
+    splits = {"natural": {"strings": strings}, "short": None, "long": None}
+    protocol = protocol_settings({"splits": splits, "validation_strings": 20})
+    return Experiment.checked(
+        language or NoDoubleB(), model, seed=0, protocol=protocol, train={"steps": 3}, metrics=[], device="cpu"
+    )
+
+
+def check_model(model: Any, language: Language | None = None) -> None:
+    """Checks that a run succeeds, that one seed gives one predictor, and that this is causal and blind to its batch.
+
+    `model` is anything that `evaluate` takes. Give a `language` that it supports if it needs a special one.
+    """
+    try:
+        experiment = _experiment(language, model, strings=20)
+        result = run(experiment, None, progress=False)
+        require(result.status == "ok", f"the run is {result.status}: {result.reason}")
+        test = draw_test_set(experiment.language, experiment.protocol, "natural")
+        strings = test.members[:8] + test.nonmembers[:8]
+        predictor = experiment.fit(progress=False)
+        together = _answers(predictor, strings)
+        require(
+            np.allclose(together, _answers(experiment.fit(progress=False), strings), atol=1e-5),
+            "one seed gives two different predictors",
+        )
+        alone = np.concatenate([_answers(predictor, strings[at : at + 1]) for at in range(len(strings))])
+        require(np.allclose(together, alone, atol=1e-4), "a string's predictions depend on the rest of its batch")
+        if not is_classifier(predictor):
+            halves = Strings.of(strings.alphabet, [string[: len(string) // 2] for string in strings])
+            rows = np.concatenate(
+                [
+                    begin + np.arange(size + 1)
+                    for begin, size in zip(strings.prefix_offsets, halves.lengths, strict=False)
+                ]
+            )
+            require(
+                np.allclose(_answers(predictor, halves), together[rows], atol=1e-4),
+                "a prediction depends on the symbols after it",
+            )
+    except (InputError, RunFailed) as error:
+        raise AssertionError(str(error)) from error
+
+
+def _answers(predictor: Any, strings: Strings) -> Floats:
+    found = classify(predictor, strings) if is_classifier(predictor) else np.exp(predict(predictor, strings))
+    return found.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class _Blurred:
+    """The truth, mixed with a share of noise that favours b."""
+
+    noise: float
+
+    def next_log_probs(self, strings: Strings) -> Floats:
+        probs = (1 - self.noise) * NoDoubleB().prefix_probs(strings) + self.noise * np.array([0.05, 0.9, 0.05])
+        return np.asarray(np.log(probs / probs.sum(axis=1, keepdims=True)))
+
+    def start(self) -> None:
+        return None
+
+    def step(self, state: None, symbol: str) -> None:
+        return None
+
+
+def check_metric(metric: Metric) -> None:
+    """Checks that batching and order do not matter, that `better` points the right way, and that `exact` agrees."""
+    require(isinstance(metric, Metric), f"{metric!r} is not an instance of langbench.Metric")
+    require(metric.needs in ("probabilities", "decisions"), f"`needs` cannot be {metric.needs!r}")
+    require(metric.better in ("lower", "higher", None), f"`better` cannot be {metric.better!r}")
+    experiment = _experiment(None, _Blurred(0.5), strings=1000)
+    language, test = experiment.language, draw_test_set(experiment.language, experiment.protocol, "natural")
+
+    def scorer(noise: float) -> Scorer:
+        return Scorer(language, _Blurred(noise), {"metric": metric}, math.log(0.1), None)
+
+    try:
+        [good, *_], [bad, *_] = scorer(1e-6).score(test), scorer(0.9).score(test)
+        [exact, *_] = replace(scorer(0.9), pairs=find_pairs(language, _Blurred(0.9))).score(test)
+    except (RunFailed, ValueError) as error:
+        raise AssertionError(f"the metric gives no usable score: {error}") from error
+    if bad["value"] is None or good["value"] is None:
+        return
+    tally = metric.start()
+    for strings, members in (test.nonmembers, False), (test.members, True):
+        for part in slice(900, None), slice(7, 900), slice(7):
+            batch = scorer(0.9).batch(strings[part], members)
+            tally = metric.update(
+                tally, batch if metric.needs == "probabilities" else replace(batch, prefixes=None, answers=None)
+            )
+    [regrouped, *_] = metric.finish(tally)
+    require(
+        regrouped.value is not None and math.isclose(regrouped.value, bad["value"], rel_tol=1e-9),
+        "the value depends on how the strings are batched",
+    )
+    if metric.better is not None:
+        gain = (good["value"] - bad["value"]) * (1 if metric.better == "higher" else -1)
+        require(
+            not gain < 0,
+            f"`better` is {metric.better!r}, but the truth scores {good['value']:.4g} and noise {bad['value']:.4g}",
+        )
+    close = math.isclose(exact["value"], bad["value"], rel_tol=0.05, abs_tol=5 * (bad["stderr"] or 0))
+    require(close, f"`exact` gives {exact['value']:.4g}, but sampling gives {bad['value']:.4g}")

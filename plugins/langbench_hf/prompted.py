@@ -1,0 +1,111 @@
+"""A pretrained model, scored after a few example strings."""
+
+import inspect
+import string
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from langbench import Data, InputError, Predictor, Strings, Unsupported
+from langbench_hf.loading import load
+
+if TYPE_CHECKING:
+    from langbench_hf import HuggingFace
+
+STAND_INS = string.ascii_uppercase + string.ascii_lowercase + string.digits
+MEASURED = 32  # validation strings on which the lost mass is measured
+
+
+class Prompted(Predictor):
+    """The prompt is one start token and then the examples, a line each.
+
+    It is built from token ids, never from text, so the tokenizer gets no chance to merge or split symbols.
+    """
+
+    def __init__(self, options: "HuggingFace", data: Data) -> None:
+        if data.distributions is not None:
+            raise Unsupported("a prompt holds strings, so train.targets=distribution cannot apply")
+        name, self.batch_size = options.pretrained or "", options.batch_size
+        tokenizer = load(AutoTokenizer, name, options)
+        self.model = load(AutoModelForCausalLM, name, options, dtype=getattr(torch, data.train.dtype))
+        self.model.to(data.device).eval()
+        self.ids = np.array(_token_ids(tokenizer, data.alphabet, options.tokens))
+        start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
+        self.prompt = [int(self.ids[-1]) if start is None else start]
+        whole = (batch[at : at + 1] for batch in data.batches() for at in np.flatnonzero(batch.complete))
+        examples = list(islice(whole, options.examples))
+        for example in examples:
+            self.prompt += self.ids[example.targets].tolist()
+        kept = np.exp(self._log_probs(data.validation[:MEASURED])).sum(axis=1)
+        self.info = {
+            "hidden_size": getattr(self.model.config, "hidden_size", None),
+            "parameters": self.model.num_parameters(),
+            "commit": getattr(self.model.config, "_commit_hash", None),
+            "tokens": [tokenizer.decode([token]) for token in self.ids.tolist()],
+            "examples": [" ".join(example[0]) for example in examples],
+            "lost_mass": float(1 - kept.mean()),
+        }
+
+    def next_log_probs(self, strings: Strings) -> np.ndarray:
+        return torch.from_numpy(self._log_probs(strings)).log_softmax(dim=1).numpy()
+
+    def _log_probs(self, strings: Strings) -> np.ndarray:
+        """Of the alphabet's tokens, among the model's whole vocabulary."""
+        needed, room = (
+            len(self.prompt) + strings.lengths.max(),
+            getattr(self.model.config, "max_position_embeddings", None),
+        )
+        if room is not None and needed > room:
+            raise Unsupported(f"the prompt and a test string need {needed} positions, and the model has {room}")
+        can_skip = "logits_to_keep" in inspect.signature(self.model.forward).parameters
+        rows = []
+        for begin in range(0, len(strings), self.batch_size):
+            batch = strings[begin : begin + self.batch_size]
+            # Padding comes last, where a causal model cannot see it, so it needs no token or mask of its own.
+            tokens = np.hstack([np.tile(self.prompt, (len(batch), 1)), self.ids[batch.padded(-1)]])
+            wanted = int(batch.lengths.max()) + 1
+            with torch.no_grad():
+                inputs = torch.from_numpy(tokens).to(self.model.device)
+                options = {"logits_to_keep": wanted} if can_skip else {}
+                logits = self.model(
+                    input_ids=inputs, attention_mask=torch.ones_like(inputs), use_cache=False, **options
+                ).logits[:, -wanted:]
+            for own, length in zip(logits, batch.lengths, strict=True):
+                rows.append(own[: length + 1].log_softmax(dim=1)[:, self.ids].cpu().double().numpy())
+        return np.concatenate(rows)
+
+
+def _token_ids(tokenizer: Any, alphabet: tuple[str, ...], given: str | None) -> list[int]:
+    """One token for each symbol, and a newline for EOS. A symbol that is several tokens gets a stand-in."""
+
+    def single(text: str) -> int | None:
+        for spelling in f" {text}", text:
+            ids = tokenizer.encode(spelling, add_special_tokens=False)
+            if len(ids) == 1 and ids[0] not in tokenizer.all_special_ids:
+                return int(ids[0])
+        return None
+
+    newline = tokenizer.encode("\n", add_special_tokens=False)[-1:]
+    eos = newline[0] if newline and "\n" in tokenizer.decode(newline) else tokenizer.eos_token_id
+    ids = [single(text) for text in (alphabet if given is None else given.split())]
+    if given is not None and (len(ids) != len(alphabet) or None in ids or len(set(ids)) < len(ids)):
+        raise InputError(f"model.tokens must be {len(alphabet)} different words that are one token each")
+    if eos is None:
+        raise Unsupported("the tokenizer has neither a newline nor an end token")
+    # After the letters and digits, any ordinary token will do.
+    spare = (
+        token
+        for token in [*map(single, STAND_INS), *range(len(tokenizer))]
+        if token not in (None, eos, *tokenizer.all_special_ids)
+    )
+    chosen: list[int] = []
+    for token in ids:
+        if token is None or token in chosen:
+            token = next((other for other in spare if other not in ids and other not in chosen), None)
+        if token is None:
+            raise Unsupported("the tokenizer has fewer tokens than the language has symbols")
+        chosen.append(token)
+    return [*chosen, eos]
