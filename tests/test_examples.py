@@ -1,3 +1,9 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+
 import nbformat
 from nbclient import NotebookClient
 
@@ -13,3 +19,33 @@ def test_the_counting_notebook_runs(tmp_path):
         [a, b] for a in ("anbn", "dyck1") for b in ("lstm", "gru")
     ]
     assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_the_tutorial_from_nothing_to_an_installed_plugin(tmp_path):
+    """Runs the page's commands in order, and appends its Python to the files that it names."""
+    page = (ROOT / "docs" / "first-plugin.md").read_text(encoding="utf-8")
+    site, printed = tmp_path / "site", ""
+    site.mkdir()
+    env = os.environ | {"PYTHONPATH": str(site)}
+    for kind, block in re.findall(r"```(sh|python)\n(.*?)```", page, re.S):
+        if kind == "python":
+            with (tmp_path / block.splitlines()[0].removeprefix("# add to ")).open("a", encoding="utf-8") as file:
+                file.write("\n\n" + block)
+            continue
+        for words in map(shlex.split, block.splitlines()):
+            if words[0] == "pip":  # into a folder of its own, and offline
+                words = [
+                    "pip",
+                    "install",
+                    "--no-deps",
+                    "--no-index",
+                    "--no-build-isolation",
+                    "--target",
+                    str(site),
+                    words[-1],
+                ]
+            ran = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, env=env, capture_output=True, text=True)
+            assert ran.returncode == 0, ran.stdout + ran.stderr
+            printed += ran.stdout
+    assert "4 passed" in printed
+    assert len(list(tmp_path.glob("results/*/result.json"))) == 4

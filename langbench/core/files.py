@@ -68,8 +68,9 @@ def decode_lines(data: bytes, name: str | Path) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: str | Path, text: str) -> None:
     """As UTF-8, gzipped if the name says so. A reader sees the old file or the new one, never a part."""
+    path = Path(path)
     data = gzip.compress(text.encode(), mtime=0) if path.suffix.lower() == ".gz" else text.encode()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -65,6 +65,10 @@ class Language(ABC):
     def as_counter_machine(self) -> CounterMachine:
         raise Unsupported("the language does not describe itself as a counter machine")
 
+    def counter_machine_as_written(self) -> CounterMachine:
+        """The machine that defines the set, where `as_counter_machine` has converted it to carry probabilities."""
+        return self.as_counter_machine()
+
     def as_automaton(self) -> FiniteAutomaton:
         """The table of all states, found by search. Raises `Unsupported` if there are too many."""
         return remember(self, "automaton", self._search)

@@ -80,6 +80,10 @@ class MachineLanguage(Language):
             )
         return self._built.machine
 
+    def counter_machine_as_written(self) -> CounterMachine:
+        written = self._built.as_written if isinstance(self._built, CounterDistribution) else None
+        return written or self.as_counter_machine()
+
     def as_automaton(self) -> FiniteAutomaton:
         if self._horizon is not None:
             raise Unsupported(f"the counters still reach new values after {self._horizon} symbols")
@@ -92,7 +96,7 @@ class MachineLanguage(Language):
         encoded = self._encode(strings)
         log_probs = super().log_probs(encoded)
         if self._horizon is not None:
-            acceptor: Any = self._built.acceptor  # type: ignore[union-attr]
+            acceptor = self.counter_machine_as_written()
             if any(map(acceptor.accepts, encoded[(log_probs == -np.inf) & (encoded.lengths > self._horizon)])):
                 raise self._beyond("a member")
         return log_probs

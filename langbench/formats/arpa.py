@@ -63,7 +63,7 @@ def read_arpa(path: str | Path, normalize: bool = False) -> BoundedStack:
     return stack
 
 
-def write_arpa(stack: BoundedStack, path: Path) -> None:
+def write_arpa(stack: BoundedStack, path: str | Path) -> None:
     """Every word is listed after every history, so no reader has to back off."""
     if stack.capacity is None or set(stack.operations) != {Operation.SHIFT}:
         raise Unsupported("only an n-gram can be written as ARPA; try .att or .yaml")

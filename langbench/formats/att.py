@@ -205,8 +205,9 @@ def _table_beside(path: Path) -> Path:
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix(TABLE_SUFFIX)
 
 
-def write_att(automaton: WeightedAutomaton, path: Path) -> None:
+def write_att(automaton: WeightedAutomaton, path: str | Path) -> None:
     """With both labels and −log weights, as `fstcompile --arc_type=log` reads it, and a symbol table beside it."""
+    path = Path(path)
     for symbol in {*EPSILONS, *WILDCARDS} & set(automaton.alphabet):
         raise Unsupported(f"AT&T text reserves the symbol {symbol}")
     starts = automaton.initial.nonzero()[0].tolist()

@@ -7,7 +7,7 @@ from langbench.automata import WeightedAutomaton
 from langbench.core.files import write_text
 
 
-def write_dot(automaton: WeightedAutomaton, path: Path) -> None:
+def write_dot(automaton: WeightedAutomaton, path: str | Path) -> None:
     """A final state has a double ring, and its chance of ending under its number."""
     lines = ["digraph {", "  rankdir=LR", "  node [shape=circle]", "  start [shape=point]"]
     for state, (first, last) in enumerate(zip(automaton.initial.tolist(), automaton.final.tolist(), strict=True)):

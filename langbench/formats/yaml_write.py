@@ -10,7 +10,7 @@ from langbench.core.files import write_text
 from langbench.formats.yaml_read import FORMAT, OPERATIONS
 
 
-def write_yaml(machine: WeightedAutomaton | BoundedStack | CounterMachine, path: Path) -> None:
+def write_yaml(machine: WeightedAutomaton | BoundedStack | CounterMachine, path: str | Path) -> None:
     if isinstance(machine, CounterMachine):
         lines = _counters(machine)
     else:

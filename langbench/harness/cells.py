@@ -44,7 +44,7 @@ class CellReport:
 
 def shown_string(language: Language, string: Text | None) -> tuple[str, ...]:
     """The string to draw, checked before any training is spent."""
-    machine = language.as_counter_machine()
+    machine = language.counter_machine_as_written()
     if not machine.counters:
         raise Unsupported("the language's machine has no counters")
     if string is None:
@@ -61,7 +61,7 @@ def watch_cells(language: Language, predictor: Any, string: tuple[str, ...]) -> 
     """Tracking is judged on many strings, long ones too: on one, any rising and falling cell would pass."""
     if not hasattr(predictor, "cells"):
         raise Unsupported("the model has no cells to watch")
-    machine, strings = language.as_counter_machine(), [string, *_sample(language, (0, LONGEST))]
+    machine, strings = language.counter_machine_as_written(), [string, *_sample(language, (0, LONGEST))]
     counters = [np.array([configuration.counters for configuration in machine.trace(each)]) for each in strings]
     cells = [predictor.cells(Strings.of(language.alphabet, [each])) for each in strings]
     x, y = (np.concatenate(rows[1:]).astype(np.float64) for rows in (counters, cells))

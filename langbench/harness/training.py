@@ -100,11 +100,12 @@ class _Trainer:
 
     def _optimize(self, weights: list[nn.Parameter]) -> None:
         settings = self.data.train
-        optimizer, budget, spent = torch.optim.Adam(weights, settings.lr), settings.tokens or settings.steps, 0
+        optimizer = torch.optim.Adam(weights, settings.lr, fused=all(weight.is_floating_point() for weight in weights))
+        budget, spent = settings.tokens or settings.steps, 0
         # A constant: dividing by each batch's own count would weigh short strings up, and move the optimum off p.
         scale = len(self.data.validation) / (settings.batch_size * self.data.validation.tokens)
         # What one more forward pass costs, in tokens. For a large model, next to nothing.
-        overhead = float(np.clip(10**6 / modules.count_parameters(self.module), 8, 150))
+        overhead = float(np.clip(10**5 * len(weights) / modules.count_parameters(self.module), 8, 120))
         columns = "training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
         with Progress(*columns, console=Console(stderr=True), disable=not self.data.progress) as bar:
             task = bar.add_task("", total=budget)

@@ -113,7 +113,7 @@ class YamlFormat:
     read = Yaml
 
     def write(self, language: langbench.Language, path: Path) -> None:
-        for describe in language.as_stack, language.as_counter_machine:
+        for describe in language.as_stack, language.counter_machine_as_written:
             with suppress(Unsupported):
                 return write_yaml(describe(), path)
         return write_yaml(language.as_weighted_automaton(), path)

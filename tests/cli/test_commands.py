@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import EVEN_AS
+from support import EVEN_AS, ROOT
 
 FEW = [f"protocol.splits.{name}.strings=20" for name in ("natural", "short", "long")]
 UNIGRAM = "\\data\\\nngram 1=2\n\\1-grams:\n-0.30103 a\n-0.30103 </s>\n\\end\\\n"
@@ -73,6 +73,12 @@ def test_a_sweep_in_workers_reports_every_failure(cli):
     assert sorted(result["status"] for result in stored()) == ["failed"] * 3 + ["ok"] * 3
     assert (ran.code, ran.out.count("failed")) == (1, 3)
     assert "3 of 6 runs failed" in ran.err
+
+
+def test_a_module_from_a_file_in_workers(cli):
+    cell = f"{ROOT / 'examples' / 'cell.py'}:MyCell"
+    ran = cli("run", "-m", "language=dyck", f"model={cell}", "model.hidden_size=4,6", "train.steps=2", *FEW)
+    assert (ran.code, sorted(result["model"]["hidden_size"] for result in stored())) == (0, [4, 6])
 
 
 def test_a_suite_from_a_file(cli):

@@ -40,7 +40,8 @@ def read(folder, text, **options):
 
 def test_the_default_distribution_of_anbn_is_geometric(tmp_path):
     language = read(tmp_path, ANBN, mean_length=18)
-    assert members(language, 12) == pytest.approx(members(langbench.language("anbn"), 12))
+    assert members(language, 12) == pytest.approx(members(langbench.language("anbn"), 12), rel=0.05)
+    assert read(tmp_path, ANBN).sample(9000, seed=5).lengths.mean() == pytest.approx(20, rel=0.1)
     assert language.caveats() == ()
 
 
@@ -63,6 +64,19 @@ def test_what_only_a_horizon_can_tell_is_in_the_result(tmp_path):
     assert "language.horizon" in result.row("kl_per_token", "long")["reason"]
     with pytest.raises(Unsupported, match="a member is beyond the horizon"):
         language.accepts("a" * 50 + "b" * 50 + "c" * 50)
+
+
+@pytest.mark.parametrize(
+    "arcs",
+    [
+        "{read: a, do: {x: 3}}, {read: b, if: {x: nonzero}, do: {x: -1}}",
+        "{read: a, do: {x: 1}}, {read: b, if: {x: nonzero}, do: {x: -1}}, {read: c, if: {x: '>= 10'}}",
+    ],
+)
+def test_the_default_has_the_mean_length_and_keeps_the_counters_as_written(tmp_path, arcs):
+    language = read(tmp_path, f"type: counter\ncounters: [x]\narcs: [{arcs}]\nfinal: [{{if: {{x: zero}}}}]")
+    assert language.sample(50_000, seed=5).lengths.mean() == pytest.approx(20, rel=0.15)
+    assert language.counter_machine_as_written().trace("aaab")[-1].counters in [(8,), (2,)]
 
 
 def test_ending_that_is_seen_but_not_proved_is_noted():

@@ -1,10 +1,15 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import nn
 
 import langbench
 from langbench import InputError
+from langbench.harness.training import length_groups
 from langbench.networks.modules import ModulePredictor
 from support import small
 
@@ -39,7 +44,7 @@ def test_the_same_seed_gives_the_same_numbers_and_leaves_torch_alone():
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path):
-    train = {"lr": 3.0, "validate_every": 2, "patience": 3}
+    train = {"lr": 0.3, "validate_every": 2, "patience": 3}
     result = langbench.evaluate(DYCK, langbench.model("lstm"), protocol=small(), train=train, results=tmp_path)
     notes = result.info["model"]
     assert notes["steps"] == notes["best_step"] + 6 < 2000
@@ -71,6 +76,90 @@ def test_a_module_class_is_trained_and_an_instance_is_not():
 def test_a_module_that_looks_ahead_is_refused():
     with pytest.raises(InputError, match="position 0 sees a later token"):
         langbench.evaluate(DYCK, langbench.model(Cell, bidirectional=True), protocol=small())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda logits: logits - logits.mean(dim=0), "depend on the rest of the batch"),
+        (lambda logits: logits / logits.shape[1], "how much padding"),
+        (lambda logits: logits + torch.rand_like(logits), "is it random"),
+        (lambda logits: logits[:, :, 1:], r"must return logits \[3, 42, 5\]"),
+        (lambda logits: logits + (torch.arange(logits.shape[1]) == 30)[:, None] * logits[:, -1:], "position 30 sees"),
+    ],
+)
+def test_other_ways_to_cheat_by_accident(change, message):
+    class Changed(Cell):
+        def forward(self, tokens):
+            return change(super().forward(tokens))
+
+    with pytest.raises(InputError, match=message):
+        langbench.evaluate(DYCK, Changed, protocol=small(5))
+
+
+def test_parameters_picks_the_width_of_a_users_module():
+    class Picky(Cell):
+        def __init__(self, vocab_size, hidden_size):
+            assert hidden_size % 4 == 0
+            super().__init__(vocab_size, hidden_size)
+
+    def run(cls, parameters):
+        return langbench.evaluate(
+            DYCK, langbench.model(cls, parameters=parameters), protocol=small(5), train={"steps": 0}
+        )
+
+    assert (run(Cell, 517).model["hidden_size"], run(Picky, 20_000).model["hidden_size"]) == (8, 56)
+    with pytest.warns(UserWarning, match="closest to model.parameters=600 is 517"):
+        run(Picky, 600)
+
+
+def test_a_budget_in_tokens_and_a_learning_curve():
+    train = {"tokens": 20_000, "validate_every": 20}
+    notes = langbench.evaluate(DYCK, langbench.model("lstm"), protocol=small(5), train=train).info["model"]
+    assert 19_500 < notes["tokens"] == notes["curve"][-1]["tokens"] <= 20_000
+    assert [point["step"] for point in notes["curve"]] == [*range(0, notes["steps"], 20), notes["steps"]]
+    assert notes["curve"][-1]["train_loss"] == pytest.approx(notes["validation_loss"], abs=0.1)
+    assert 0 < notes["padding"] < 0.5
+
+
+def test_a_fixed_set_is_gone_through_again_and_again():
+    class Recording:
+        def fit(self, data):
+            self.fixed, self.seen = list(data.strings), [string for batch in data.batches() for string in batch]
+            return langbench.model("uniform").fit(data)
+
+    model = Recording()
+    result = langbench.evaluate(DYCK, model, protocol=small(5), train={"strings": 50, "steps": 6})
+    assert (sorted(model.seen), result.info["train_lengths"]["strings"]) == (sorted(model.fixed * 3), 50)
+
+
+def test_true_distributions_teach_what_a_few_strings_cannot():
+    language, train = langbench.language("ngram", n=1), {"strings": 1, "steps": 100, "lr": 0.03}
+    on_strings, taught = (
+        langbench.evaluate(
+            language, langbench.model("rnn", hidden_size=2), protocol=small(20), train=train | {"targets": targets}
+        )
+        for targets in ("strings", "distribution")
+    )
+    assert taught.value("kl_per_token") < min(0.005, on_strings.value("kl_per_token") / 5)
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=7), st.integers(0, 10))
+def test_length_groups_are_the_cheapest(lengths, overhead):
+    def cost(groups):
+        return sum(overhead + len(group) * (max(group) + 1) for group in groups)
+
+    groups = length_groups(np.array(lengths), overhead)
+    cuts = (cut for size in range(len(lengths)) for cut in combinations(range(1, len(lengths)), size))
+    assert sorted(np.concatenate(groups)) == list(range(len(lengths)))
+    assert cost([np.array(lengths)[group] for group in groups]) == min(
+        cost(np.split(np.sort(lengths), cut)) for cut in cuts
+    )
+
+
+def test_a_loss_that_only_rises_is_divergence_though_it_stays_finite():
+    result = langbench.evaluate(DYCK, langbench.model("lstm"), protocol=small(5), train={"lr": 1000, "steps": 5})
+    assert "diverged" in result.reason
 
 
 def test_nan_and_divergence_are_failed_runs():

@@ -11,6 +11,16 @@ def test_an_imperfect_score_never_prints_as_perfect(value, text):
     assert number(value) == text
 
 
+def test_true_distributions_as_targets_are_marked_in_both_tables():
+    result = langbench.evaluate(
+        langbench.language("dyck"), "ngram", protocol=small(5), train={"targets": "distribution", "steps": 2}
+    )
+    console = Console(width=200, record=True)
+    console.print(result_table(result), summary_table([result]))
+    text = console.export_text()
+    assert (text.count("true next-symbol distributions"), "ngram+" in text) == (2, True)
+
+
 def test_names_stay_text_and_rows_say_what_differs():
     results = [
         langbench.evaluate(langbench.language("dyck", k=k), langbench.model("uniform"), seed=k, protocol=small())

@@ -1,6 +1,8 @@
 """From any counter machine to a distribution over its strings, with a statement of what is not certain."""
 
+import math
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +12,19 @@ from langbench.automata import linear
 from langbench.automata.counters.conversions import to_general, with_signs
 from langbench.automata.counters.horizon import Unrolled, hopeful_regions, provably_ends, unroll
 from langbench.automata.counters.machine import CounterMachine, Mask, Moves, Situation
+from langbench.automata.counters.process import CounterProcess
 from langbench.automata.errors import InputError
 from langbench.automata.finite import FiniteAutomaton
-from langbench.automata.process import EOS, End
-from langbench.automata.unweighted import default_distribution
-from langbench.automata.weighted import WeightedAutomaton
+from langbench.automata.limits import current_limits
+from langbench.automata.process import EOS
+from langbench.automata.unweighted import EXTRA_LENGTH, default_distribution
 
 LEAK = 1e-6  # the most probability that may be unaccounted for at the horizon
-RAREST = 1e-4  # the least weight that the default gives to a legal symbol
+SAMPLED, LONGEST_SAMPLED, BISECTIONS = 20_000, 500, 16  # strings; their cut, in mean lengths; halvings
+SOLVABLE = 5000  # configurations
+UNSURE = "legal continuations were checked only to a horizon of {} symbols"
 
-Counts = dict[Situation, dict[str | End, float]]
+Progress = dict[tuple[Situation, str], bool]
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,8 @@ class CounterDistribution:
 
     machine: CounterMachine | FiniteAutomaton  # with probabilities
     caveats: tuple[str, ...] = ()
-    horizon: int | None = None  # if set, only members of up to this length are sure to have a probability,
-    acceptor: CounterMachine | None = None  # and this tells which longer strings are members
+    horizon: int | None = None  # if set, only members of up to this length are sure to have a probability
+    as_written: CounterMachine | None = None  # if `machine` was derived from another
 
 
 def counter_distribution(
@@ -37,9 +42,9 @@ def counter_distribution(
 ) -> CounterDistribution:
     """A machine's own probabilities, once they are seen to be a distribution; or else the default ones.
 
-    The default starts from p(w) ∝ x^|w| over the members, as for a finite automaton. Each situation then gets the
-    frequencies that this gives its symbols, so that the distribution is the machine's own and compiles. Where those
-    could strand a string, p(w) ∝ x^|w| itself is kept, over the configurations within the horizon.
+    By default, EOS and each move that brings acceptance nearer have weight 1 and the other moves x, which is set
+    for the mean length. That is a distribution of the machine's own, and so compiles. Where it could strand a string,
+    p(w) ∝ x^|w| is used instead, over the configurations within the horizon.
     """
     if horizon is not None and horizon < 1:
         raise InputError(f"the horizon must be at least 1, not {horizon}")
@@ -79,23 +84,44 @@ def _default(given: CounterMachine, mean_length: float | None, horizon: int | No
     machine = with_signs(_pruned(to_general(given)))
     unrolled = unroll(machine, horizon)
     if not unrolled.automaton.final.any():
-        raise InputError(
-            "the machine accepts no string" + f" of up to {unrolled.horizon} symbols" * bool(unrolled.horizon)
+        within = (
+            "" if unrolled.horizon is None else f" of up to {unrolled.horizon} symbols; language.horizon looks further"
         )
-    by_length = default_distribution(unrolled.automaton, mean_length)
+        raise InputError(f"the machine accepts no string{within}")
     if unrolled.horizon is None:
-        return CounterDistribution(by_length)
-    unsure = f"legal continuations were checked only to a horizon of {unrolled.horizon} symbols"
-    counts = _expected_counts(machine, unrolled, by_length)
-    try:
-        weighted = _with_frequencies(machine, counts)
+        return CounterDistribution(default_distribution(unrolled.automaton, mean_length), as_written=given)
+    shortest = int(unrolled.depths[unrolled.automaton.final > 0].min())
+    target = shortest + EXTRA_LENGTH if mean_length is None else mean_length
+    if not shortest < target <= current_limits().string_length:
+        raise InputError(f"mean_length must be above {shortest} here, and within limits.string_length, not {target}")
+    progress = _progress(machine, unrolled)
+    with suppress(InputError):
+        weighted, mean = _tuned(machine, progress, target)
         caveats = _check_ends(weighted, horizon)
-    except InputError:
-        caveat = f"{unsure}: the distribution leaves out the members that go beyond its configurations"
-        return CounterDistribution(by_length, (caveat,), unrolled.horizon, given)
-    if all(counts[s].keys() >= machine.situations[s][0].keys() for s in weighted.situations if s in counts):
-        return CounterDistribution(weighted, caveats)
-    return CounterDistribution(weighted, (unsure, *caveats), unrolled.horizon, given)
+        if abs(mean - target) > target / 10:
+            caveats += (f"the mean length is about {mean:.3g}, not {target:g}",)
+        if all(len(moves) == len(machine.situations[key][0]) for key, (moves, _) in weighted.situations.items()):
+            return CounterDistribution(weighted, caveats, as_written=given)
+        return CounterDistribution(weighted, (UNSURE.format(unrolled.horizon), *caveats), unrolled.horizon, given)
+
+    # A direct solve on a grid of several counters is slow, so a large one is cut down.
+    while (
+        horizon is None
+        and unrolled.horizon
+        and len(unrolled.automaton.trim()) > SOLVABLE
+        and unrolled.horizon > 2 * shortest
+    ):
+        unrolled = unroll(machine, unrolled.horizon * 2 // 3)
+    try:
+        by_length = default_distribution(unrolled.automaton, target)
+    except InputError as error:
+        raise type(error)(
+            f"within the horizon of {unrolled.horizon} symbols, {error}; see language.mean_length and language.horizon"
+        ) from None
+    caveat = (
+        f"{UNSURE.format(unrolled.horizon)}: the distribution leaves out the members that go beyond its configurations"
+    )
+    return CounterDistribution(by_length, (caveat,), unrolled.horizon, given)
 
 
 def _pruned(machine: CounterMachine) -> CounterMachine:
@@ -115,39 +141,47 @@ def _pruned(machine: CounterMachine) -> CounterMachine:
     return CounterMachine(machine.alphabet, machine.counters, machine.start, rule)
 
 
-def _expected_counts(machine: CounterMachine, unrolled: Unrolled, by_length: FiniteAutomaton) -> Counts:
-    """How often a string is expected to take each move."""
+def _progress(machine: CounterMachine, unrolled: Unrolled) -> Progress:
+    """The moves that were seen to lead to a member, and whether each tends to shorten the shortest completion."""
     trim = unrolled.automaton.trim()
-    # A configuration decides the state of the minimal automaton, so its probabilities can be read from there.
-    states = {int(trim.initial.argmax()): 0}
-    for source, symbol, target, _ in trim.arcs():  # by source, and so breadth first
-        states.setdefault(target, by_length.transitions.item(states[source], symbol))
-    rows = by_length.table[[states[state] for state in range(len(trim))]]
-    arcs = trim.sources, trim.symbols, trim.targets, rows[trim.sources, trim.symbols]
-    visits = linear.path_sums(
-        WeightedAutomaton(trim.alphabet, trim.initial, rows[:, -1], *arcs).matrix().T, trim.initial
-    )
-
-    counts: Counts = {}
-    configurations: Any = trim.names
-    columns: list[str | End] = [*machine.alphabet, EOS]
-    for configuration, row, times in zip(
-        configurations, rows.tolist(), np.maximum(visits, 1e-200).tolist(), strict=True
-    ):
-        own = counts.setdefault(machine.situation(configuration), {})
-        own |= {y: own.get(y, 0) + times * p for y, p in zip(columns, row, strict=True) if p}
-    return counts
+    left = linear.distances(trim.matrix().T, np.flatnonzero(trim.final)).tolist()
+    names: Any = trim.names
+    situations = [machine.situation(name) for name in names]
+    changes: dict[tuple[Situation, str], float] = {}
+    for source, symbol, target, _ in trim.arcs():
+        key = situations[source], machine.alphabet[symbol]
+        changes[key] = changes.get(key, 0) + left[target] - left[source]
+    return {key: change < 0 for key, change in changes.items()}
 
 
-def _with_frequencies(machine: CounterMachine, counts: Counts) -> CounterMachine:
-    """Rounded to four decimals, so that the horizon and the platform leave no trace."""
+def _tilted(machine: CounterMachine, progress: Progress, x: float) -> CounterMachine:
+    """EOS and the moves that make progress have weight 1, and the others x."""
 
     def rule(state: Hashable, mask: Mask) -> Moves:
         moves, stop = machine.situations[state, mask]
-        # A situation with no counts was not met on the way to a member. If it is met now, the check of ending sees it.
-        seen = counts.get((state, mask)) or dict.fromkeys([*moves, *[EOS] * bool(stop)], 1.0)
-        weights = {y: max(round(count / sum(seen.values()), 4), RAREST) for y, count in seen.items()}
-        total = sum(weights.values())
-        return {y: w / total if y is EOS else moves[y]._replace(prob=w / total) for y, w in weights.items()}
+        seen = {y: 1 if progress[(state, mask), y] else x for y in moves if ((state, mask), y) in progress}
+        # A situation that was not met on the way to a member may be impossible. If not, the check of ending sees it.
+        weights = seen if seen or stop else dict.fromkeys(moves, 1)
+        total = sum(weights.values()) + bool(stop)
+        return {**{y: moves[y]._replace(prob=w / total) for y, w in weights.items()}, EOS: bool(stop) / (total or 1)}
 
     return CounterMachine(machine.alphabet, machine.counters, machine.start, rule)
+
+
+def _tuned(machine: CounterMachine, progress: Progress, target: float) -> tuple[CounterMachine, float]:
+    """The tilt whose mean length is nearest the target from below, and that length.
+
+    It is measured on a seeded sample, since with several counters no search reaches far enough to compute it.
+    """
+    cut = round(min(LONGEST_SAMPLED * target, current_limits().string_length))
+
+    def mean_at(log_x: float, strings: int) -> float:
+        process = CounterProcess(_tilted(machine, progress, math.exp(log_x)))
+        return float(np.diff(process.sample(strings, cut, np.random.default_rng(0))[1]).mean())
+
+    low, high, strings = -16.0, 16.0, max(100, min(SAMPLED, round(20 * SAMPLED / target)))
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        too_long = mean_at(middle, 50) > 10 * target or mean_at(middle, strings) > target  # the first spares the second
+        low, high = (low, middle) if too_long else (middle, high)
+    return _tilted(machine, progress, math.exp(low)), mean_at(low, strings)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from langbench.automata import linear
 from langbench.automata.counters.conversions import to_incremental
 from langbench.automata.counters.machine import Configuration, CounterMachine, Region
 from langbench.automata.limits import check_limit, current_limits
@@ -14,6 +13,7 @@ from langbench.automata.weighted import Arc, WeightedAutomaton
 
 FURTHEST = 1000
 SHARE = 2  # of `limits.states` that a search uses when no horizon is given
+PATIENCE = 50  # horizons for which a string that stays inside is followed
 LARGEST_PROGRAM = 50_000
 
 
@@ -27,8 +27,13 @@ class Unrolled:
 
     def chance_of_ending(self) -> float:
         """Without leaving these configurations, and so a lower bound."""
-        trim = self.automaton.trim()
-        return float(linear.path_sums(trim.matrix(), trim.final) @ trim.initial)
+        # Step by step, since a direct solve on a grid of several counters can take minutes.
+        matrix, here, ended = self.automaton.matrix().T.tocsr(), self.automaton.initial, 0.0
+        for _ in range(PATIENCE * (self.horizon or len(here))):
+            ended, here = ended + float((here * self.automaton.final).sum()), matrix @ here
+            if here.sum() < 1e-15:
+                break
+        return ended
 
 
 def unroll(machine: CounterMachine, horizon: int | None) -> Unrolled:

@@ -61,7 +61,10 @@ class CounterMachine:
         for situation, (moves, stop) in situations.items() if self.weighted else ():
             total = stop + sum(move.prob or 0 for move in moves.values())
             if not abs(total - 1) <= TOLERANCE:
-                raise InputError(f"the probabilities in {self.describe(situation)} sum to {total:.9g}, not 1")
+                hint = "; each counter is followed on its own, so they are needed even if that cannot happen" * (
+                    self.counters > 1
+                )
+                raise InputError(f"the probabilities in {self.describe(situation)} sum to {total:.9g}, not 1{hint}")
 
     @classmethod
     def from_automaton(cls, automaton: FiniteAutomaton) -> Self:

@@ -1,0 +1,110 @@
+"""On a tiny model and tokenizer made here, so that nothing is downloaded."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import langbench
+from langbench import InputError, Strings
+from langbench.harness.experiment import Experiment
+from langbench.harness.protocol import protocol_settings
+from langbench.testing import check_model
+from support import small
+
+transformers = pytest.importorskip("transformers")
+tokenizers = pytest.importorskip("tokenizers")
+BITS = langbench.language("regex", pattern="(01)*", mean_length=4)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Its tokenizer merges `0101`, adds a start token of its own, and has no padding token."""
+    path = tmp_path_factory.mktemp("model")
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator(
+        ["0101 0101 0 1 0 1 A B C D"] * 9, vocab_size=270, special_tokens=["<s>"], show_progress=False
+    )
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    fast = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(tokenizer.to_str()), bos_token="<s>"
+    )
+    assert len(fast.encode("0101")) == 2
+    fast.save_pretrained(path)
+    torch.manual_seed(0)
+    sizes = {"n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 400, "initializer_range": 0.5}
+    transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(vocab_size=len(fast), bos_token_id=0, eos_token_id=0, **sizes)
+    ).save_pretrained(path)
+    return str(path)
+
+
+def fit(language, **options):
+    settings = {"seed": 0, "protocol": protocol_settings(small()), "train": {}, "metrics": [], "device": "cpu"}
+    return Experiment.checked(language, langbench.model("hf", **options), **settings).fit(progress=False)
+
+
+def test_each_symbol_is_one_token_after_one_start_token(folder):
+    predictor = fit(BITS, pretrained=folder, examples=2)
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.AutoModelForCausalLM.from_pretrained(folder),
+    )
+    text = (
+        "".join("".join(f" {y}" for y in example.split()) + "\n" for example in predictor.info["examples"]) + " 0 1 0"
+    )
+    ids = [
+        0,
+        *(
+            token
+            for piece in text.replace(" ", "| ").replace("\n", "|\n|").split("|")
+            for token in tokenizer.encode(piece)[1:]
+        ),
+    ]
+    probs = (
+        model(torch.tensor([ids]))
+        .logits[0, -4:]
+        .softmax(dim=1)[:, [tokenizer.encode(t)[1] for t in (" 0", " 1", "\n")]]
+    )
+    found = np.exp(predictor.next_log_probs(Strings.of("01", ["010"])))
+    assert found == pytest.approx((probs / probs.sum(dim=1, keepdim=True)).detach().numpy(), abs=1e-5)
+    assert 0.9 < predictor.info["lost_mass"] < 1
+
+
+def test_long_symbols_get_stand_ins_and_batches_do_not_matter(folder):
+    dyck = langbench.language("dyck")
+    alone, together = (fit(dyck, pretrained=folder, batch_size=size) for size in (1, 16))
+    assert together.info["tokens"] == [" A", " B", " C", " D", "\n"]
+    assert alone.next_log_probs(dyck.sample(30)) == pytest.approx(together.next_log_probs(dyck.sample(30)), abs=1e-4)
+    check_model(langbench.model("hf", pretrained=folder))
+
+
+def test_a_string_beyond_the_models_positions_is_unsupported(folder):
+    protocol = small(2)
+    protocol["splits"]["long"]["lengths"] = [500, 500]
+    assert (
+        "the model has 400"
+        in langbench.evaluate(BITS, langbench.model("hf", pretrained=folder), protocol=protocol).reason
+    )
+
+
+@pytest.mark.parametrize("config", ["mamba", "llama"])
+def test_an_architecture_trains_from_its_config(config):
+    model = langbench.model("hf", config=config, hidden_size=8, settings={"num_hidden_layers": 1})
+    protocol = small(5, train_length=8, validation_strings=20)
+    result = langbench.evaluate(BITS, model, protocol=protocol, train={"steps": 30, "lr": 0.03})
+    assert result.value("kl_per_token") < 0.1
+
+
+def test_a_stored_config_keeps_its_own_sizes(folder):
+    result = langbench.evaluate(BITS, langbench.model("hf", config=folder), protocol=small(2), train={"steps": 0})
+    assert result.model["hidden_size"] == 8
+
+
+def test_a_repositorys_code_runs_only_if_asked_for(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match=r"model\.trust_remote_code=true"):
+        fit(BITS, config=str(tmp_path))
+    assert not (tmp_path / "ran").exists()
