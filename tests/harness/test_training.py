@@ -141,7 +141,7 @@ def test_true_distributions_teach_what_a_few_strings_cannot():
         )
         for targets in ("strings", "distribution")
     )
-    assert taught.value("kl_per_token") < min(0.005, on_strings.value("kl_per_token") / 5)
+    assert taught.value("kl_per_token") < on_strings.value("kl_per_token") / 20
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=7), st.integers(0, 10))
