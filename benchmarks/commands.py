@@ -11,8 +11,8 @@ COMMANDS = [
     "list",
     "run language=dyck language.k=8 model=compiled_rnn",
     "run language=dyck language.k=128 language.m=5 model=compiled_rnn",
-    "run language=dyck model=lstm",
     "run suite=quick",
+    "run suite=counting",
 ]
 
 

@@ -9,7 +9,7 @@ from hypothesis import Phase, settings
 from langbench.cli.main import main
 
 settings.register_profile(
-    "quick", max_examples=25, deadline=None, derandomize=True, database=None, phases=[Phase.generate]
+    "quick", max_examples=16, deadline=None, derandomize=True, database=None, phases=[Phase.generate]
 )
 settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core

@@ -12,6 +12,8 @@ from support import ROOT
 
 def test_the_counting_notebook_runs(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "counting.ipynb", as_version=4)
+    for cell in notebook.cells:  # a tenth of the training shows that it runs
+        cell.source = cell.source.replace('"steps": 1000', '"steps": 100')
     NotebookClient(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)

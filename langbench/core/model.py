@@ -46,6 +46,7 @@ class Data:
     strings: Strings | None = None  # the whole training set, if it is fixed; `batches` goes round and round it
     distributions: Callable[[Strings], Floats] | None = None  # p after each prefix, if those are the targets
     train: Train = field(default_factory=Train)
+    longest: int = 40  # the longest string that the protocol names, in training or in a window
     device: str = "cpu"
     progress: bool = False  # whether to show a progress bar
     _language: Language | None = field(default=None, repr=False)

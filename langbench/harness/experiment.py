@@ -76,13 +76,13 @@ class Experiment:
     @property
     def is_fitted(self) -> bool:
         """Whether the model is scored as it is."""
-        return not hasattr(self.model, "fit")
+        return self._is_module or not hasattr(self.model, "fit")
 
     def fit(self, progress: bool) -> Any:
         if self._is_module:
             from langbench.networks.modules import ModulePredictor, check_causal
 
-            check_causal(self.model, len(self.language.alphabet) + 1)
+            check_causal(self.model, len(self.language.alphabet) + 1, self._longest + 1)
             return ModulePredictor(self.model, self.train.threads)
         if self.is_fitted:
             return self.model
@@ -94,6 +94,7 @@ class Experiment:
             strings=self._fixed_strings,
             distributions=self.language.prefix_probs if self.train.targets == "distribution" else None,
             train=self.train,
+            longest=self._longest,
             device=self.device,
             progress=progress,
             _language=self.language if self.reference else None,
@@ -115,7 +116,12 @@ class Experiment:
 
     @property
     def _is_module(self) -> bool:
-        return is_module(type(self.model)) and not any(hasattr(self.model, method) for method in _METHODS)
+        return is_module(type(self.model))
+
+    @property
+    def _longest(self) -> int:
+        windows = [split.lengths[1] for split in self.protocol.splits.values() if split.lengths]
+        return int(max([self.protocol.train_length, *windows]))
 
     @cached_property
     def _fixed_strings(self) -> Strings | None:
@@ -127,6 +133,8 @@ class Experiment:
         left = self.train.tokens if self.train.steps else None
         for step, batch in enumerate(islice(self._endless_batches(), self.train.steps if left is None else None)):
             if left is not None and (left := left - batch.tokens) < 0:
+                if step == 0:
+                    raise InputError(f"train.tokens={self.train.tokens} is less than one batch")
                 return
             if step == len(self._seen):
                 self._seen.append(batch.lengths)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -70,11 +71,14 @@ def run_sweep(command: Command) -> list[Outcome]:
     with TemporaryDirectory(prefix="langbench-") as scratch, hydra_session():
         hydra = GlobalHydra.instance().hydra
         assert hydra is not None
-        batches = hydra.multirun("config", _job, [f"hydra.sweep.dir={quoted(scratch)}", *command.overrides])
+        batches = hydra.multirun(
+            "config", partial(_job, Path.cwd()), [f"hydra.sweep.dir={quoted(scratch)}", *command.overrides]
+        )
     return [job.return_value for batch in batches for job in batch]
 
 
-def _job(config: DictConfig) -> Outcome:
+def _job(folder: Path, config: DictConfig) -> Outcome:
+    os.chdir(folder)  # a warm worker is still where an earlier sweep left it
     label = f"job {HydraConfig.get().job.num + 1}: {config.language[NAME]}, {config.model[NAME]}"
     try:
         settings = settings_of(config)

@@ -37,6 +37,7 @@ class NeuralModel(Model):
         if self.hidden_size is not None and self.parameters is not None:
             raise InputError("give model.hidden_size or model.parameters, not both")
         check_limit("hidden_size", self.hidden_size or 0, f"model.hidden_size={self.hidden_size}")
+        check_limit("table_entries", self.parameters or 0, f"model.parameters={self.parameters}")
         if self.weights is not None and not Path(self.weights).is_file():
             raise InputError(f"model.weights: {self.weights}: no such file")
 
@@ -58,12 +59,14 @@ class NeuralModel(Model):
 class _ModuleClass(NeuralModel):
     make: "partial[nn.Module]"
     default: int | None
+    by_name: bool
 
     def default_hidden_size(self) -> int | None:
         return self.default
 
     def build(self, vocab_size: int, hidden_size: int) -> "nn.Module":
-        return self.make(vocab_size) if self.default is None else self.make(vocab_size, hidden_size=hidden_size)
+        size = {} if self.default is None else {"hidden_size": hidden_size}
+        return self.make(vocab_size=vocab_size, **size) if self.by_name else self.make(vocab_size, **size)
 
 
 def model(spec: str | os.PathLike[str] | type, /, **options: Any) -> Model:
@@ -76,9 +79,11 @@ def model(spec: str | os.PathLike[str] | type, /, **options: Any) -> Model:
 
 def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
     found = recipe("model", spec)
-    if not (inspect.isclass(found.factory) and is_module(found.factory)) or hasattr(found.factory, "fit"):
+    if not (inspect.isclass(found.factory) and is_module(found.factory)):
         return found
-    own = dict(list(options.parameters(found.factory).items())[1:])  # the first is vocab_size
+    own = options.parameters(found.factory)
+    by_name = own.pop("vocab_size", None) is not None
+    own = own if by_name else dict(list(own.items())[1:])  # under another name, it comes first
 
     size = own.pop("hidden_size", None)
     default = None if size is None else size.default if isinstance(size.default, int) else HIDDEN_SIZE
@@ -90,7 +95,7 @@ def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
 
     def factory(**given: Any) -> NeuralModel:
         ours = {name: given.pop(name) for name in shared}
-        return _ModuleClass(**ours, make=partial(found.factory, **given), default=default)
+        return _ModuleClass(**ours, make=partial(found.factory, **given), default=default, by_name=by_name)
 
     keyword, own = inspect.Parameter.KEYWORD_ONLY, shared | own
     parameters = (p if p.kind is p.VAR_KEYWORD else p.replace(kind=keyword) for p in own.values())
@@ -99,4 +104,8 @@ def model_recipe(spec: str | os.PathLike[str] | type) -> Recipe:
 
 
 def is_module(cls: type) -> bool:
-    return "torch" in sys.modules and issubclass(cls, sys.modules["torch"].nn.Module)
+    """Whether it is a plain torch module. A `fit` of its own is its owner's business, and is never called."""
+    module = sys.modules["torch"].nn.Module if "torch" in sys.modules else None
+    if module is None or not issubclass(cls, module) or hasattr(cls, "next_log_probs") or hasattr(cls, "accepts"):
+        return False
+    return getattr(cls, "forward", None) is not module.forward

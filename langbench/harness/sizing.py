@@ -28,8 +28,6 @@ def hidden_size_of(model: "NeuralModel", vocab_size: int) -> int | None:
         for size in range(least, least + GAP):
             try:
                 return size, _count(model, vocab_size, size)
-            except InputError:
-                raise
             except Exception as error:
                 fault = error
         raise InputError(f"model.parameters: no hidden size from {least} to {size} can be built: {explain(fault)}")
@@ -48,9 +46,8 @@ def hidden_size_of(model: "NeuralModel", vocab_size: int) -> int | None:
 
 
 def _count(model: "NeuralModel", vocab_size: int, size: int) -> int:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            with torch.device("meta"):  # shapes without memory
-                return count_parameters(model.build(vocab_size, size))
-        except (RuntimeError, NotImplementedError):  # its constructor needs real numbers
-            return count_parameters(model.build(vocab_size, size))
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        module = model.build(vocab_size, size)
+        if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+            module(torch.zeros(1, 2, dtype=torch.int64))
+        return count_parameters(module)

@@ -22,6 +22,7 @@ from langbench.networks.saturation import unrolled
 if TYPE_CHECKING:
     from langbench.harness.models import NeuralModel
 
+UNIMPROVED = "training never improved the validation loss, so these are the scores of the initial weights"
 DIVERGED = 1.5  # times the loss of guessing, for a run that never improved on its start
 
 
@@ -37,11 +38,18 @@ def train(model: "NeuralModel", data: Data) -> modules.ModulePredictor:
         module = model.build(vocab_size, hidden_size or 0).to(dtype=getattr(torch, data.train.dtype))
         if model.weights is not None:
             modules.load_weights(module, model.weights)
-        modules.check_causal(module.to(device), vocab_size)
+        modules.check_causal(module.to(device), vocab_size, data.longest + 1)
+        if data.train.steps:
+            kept = copy.deepcopy(module.state_dict())  # running statistics must not learn from the probe
+            with torch.random.fork_rng(gpus):
+                modules.check_causal(module, vocab_size, int(data.validation.cut_at or 0) + 1, training=True)
+            module.load_state_dict(kept)
         if model.saturate:
             unrolled(module, saturated=True)  # refuses a module that cannot be, before the training that it would waste
         notes = _Trainer(module, data).run()
-        modules.check_causal(module, vocab_size)  # again, since a gate that starts at zero hides a leak
+        modules.check_causal(
+            module, vocab_size, data.longest + 1
+        )  # again, since a gate that starts at zero hides a leak
     sizes = {} if hidden_size is None else {"hidden_size": hidden_size}
     predictor = modules.ModulePredictor(module, data.train.threads, notes | sizes)
     if model.saturate:
@@ -96,6 +104,7 @@ class _Trainer:
             "best_step": self._best["step"],
             "validation_loss": self._best["validation_loss"],
             "curve": self.curve,
+            "caveats": [UNIMPROVED] * bool(self.step and not self._best["step"]),
         }
 
     def _optimize(self, weights: list[nn.Parameter]) -> None:
@@ -130,8 +139,6 @@ class _Trainer:
                         break
         if self._recent:
             self._validate()
-        if not self.step:
-            raise InputError(f"train.tokens={settings.tokens} is less than one batch")
 
     def _loss(self, strings: Strings, distributions: Any = None) -> Tensor:
         logits, targets = modules.prefix_logits(self.module, strings), strings.targets

@@ -15,12 +15,13 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from langbench.automata.process import Floats
-from langbench.core.errors import InputError, RunFailed
+from langbench.core.errors import InputError, RunFailed, explain
 from langbench.core.model import Predictor
 from langbench.core.strings import Strings
 from langbench.networks.saturation import Unrolled, unrolled
 
 TOKENS_AT_ONCE = 2**14
+EVERY_POSITION, PROBE_STRIDE, LONGEST_PROBE = 12, 13, 520  # the stride is prime, so it falls inside any chunks
 
 
 @dataclass(eq=False)
@@ -88,30 +89,51 @@ def _forward(module: nn.Module, tokens: Tensor, vocab_size: int) -> Tensor:
     return logits
 
 
-def check_causal(module: nn.Module, vocab_size: int, length: int = 42) -> None:
-    """Refuse a module whose logits for a prefix depend on what follows it, on padding, or on the rest of the batch."""
-    name = type(module).__name__
+def check_causal(module: nn.Module, vocab_size: int, length: int, training: bool = False) -> None:
+    """Refuse a module whose logits for a prefix depend on what follows it, on padding, or on the rest of the batch.
+
+    With `training`, the module is in that mode, its dropout is repeatable, and only causality is checked.
+    """
+    name, length = type(module).__name__, min(length, LONGEST_PROBE)
     tokens = torch.randint(vocab_size, (3, length), generator=torch.Generator().manual_seed(0))
     tokens[:, 0] = vocab_size - 1
+
+    def logits(inputs: Tensor) -> Tensor:
+        if training:
+            torch.manual_seed(0)
+        return _forward(module, inputs, vocab_size)
+
     with evaluating(module):
-        whole = _forward(module, tokens, vocab_size)
+        module.train(training)
+        try:
+            whole = logits(tokens)
+        except (IndexError, RuntimeError) as error:
+            raise RunFailed(
+                f"{name} cannot run on {length} tokens, which the protocol needs: {explain(error)}"
+            ) from error
         if not whole.isfinite().all():
             raise RunFailed(f"{name} returned {'NaN' if whole.isnan().any() else 'an infinite logit'}")
-        noise = max(1e-4, 4 * torch.finfo(whole.dtype).eps) * max(1.0, float(whole.abs().max()))
+        # For each logit, so that one that is masked to -1e9 does not excuse the rest.
+        typical = whole.abs().amin(dim=2).max().clamp(min=1)
+        noise = max(1e-4, 4 * torch.finfo(whole.dtype).eps) * (whole.abs() + typical)
 
         def first_change(changed: Tensor, seen: int) -> int | None:
-            gaps = _forward(module, changed, vocab_size)[:, :seen] - whole[: len(changed), :seen]
-            return next(iter((~(gaps.abs() <= noise)).any(dim=2).any(dim=0).nonzero().flatten().tolist()), None)
+            same = (logits(changed)[:, :seen] - whole[: len(changed), :seen]).abs() <= noise[: len(changed), :seen]
+            return next(iter((~same).any(dim=2).any(dim=0).nonzero().flatten().tolist()), None)
 
         if first_change(tokens, length) is not None:
             raise InputError(f"{name} gives the same input different logits: is it random, or does it keep state?")
-        for seen in range(1, length):
+        for seen in [*range(1, min(length, EVERY_POSITION)), *range(EVERY_POSITION, length, PROBE_STRIDE)]:
             at = first_change(torch.cat([tokens[:, :seen], (tokens[:, seen:] + 1) % vocab_size], dim=1), seen)
             if at is not None:
-                raise InputError(f"{name} is not causal: position {at} sees a later token")
+                raise InputError(
+                    f"{name} is not causal{' in training mode' * training}: position {at} sees a later token"
+                )
+        if training:
+            return
         if (at := first_change(tokens[:1], length)) is not None:
             raise InputError(f"{name}'s logits at position {at} depend on the rest of the batch")
-        for seen in 1, 2, length // 2:
+        for seen in 1, 2, (length + 1) // 2:
             if (at := first_change(tokens[:, :seen], seen)) is not None:
                 raise InputError(f"{name}'s logits at position {at} depend on how much padding follows")
 

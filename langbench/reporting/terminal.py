@@ -78,7 +78,7 @@ def result_table(result: Result) -> RenderableType:
         cells.setdefault(name, {})[row["split"]] = _cell(row, notes) + _uncertainty(row)
     for name, by_split in cells.items():
         table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
-    footer = [*notes.lines(), *(Text(f"note: {caveat}") for caveat in result.info.get("caveats", ()))]
+    footer = [*notes.lines(), *(Text(f"note: {caveat}") for caveat in _caveats(result))]
     if result.info.get("threshold") is not None:
         source = {"min_prob": "half the smallest true probability", "fit": "fitted on validation", "given": "as given"}
         footer.append(Text(f"threshold {number(result.info['threshold'])}, {source[result.info['threshold_source']]}"))
@@ -118,13 +118,27 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
             ]
         else:
             cells = ["", result.status, notes.mark(result.reason)]
-        name = " ".join([model + "*" * result.model["reference"] + "+" * _is_taught(result), *rest])
+        name = " ".join(
+            [
+                model + "*" * result.model["reference"] + "+" * _is_taught(result),
+                *rest,
+                *map(notes.mark, _model_caveats(result)),
+            ]
+        )
         marks = [notes.mark(caveat) for caveat in result.info.get("caveats", ())]
         table.add_row(Text(" ".join([language, *marks]) * (language != last)), Text(name), *map(Text, cells))
         last = language
     legend = [Text("* a reference: built from the language, not learned")] * any(r.model["reference"] for r in results)
     legend += [Text(f"+ {TAUGHT}")] * any(map(_is_taught, results))
     return Group(table, Text(), *legend, *notes.lines())
+
+
+def _model_caveats(result: Result) -> list[str]:
+    return list(result.info.get("model", {}).get("caveats", ()))
+
+
+def _caveats(result: Result) -> list[str]:
+    return [*result.info.get("caveats", ()), *_model_caveats(result)]
 
 
 def _is_taught(result: Result) -> bool:

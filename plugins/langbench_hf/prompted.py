@@ -30,15 +30,26 @@ class Prompted(Predictor):
             raise Unsupported("a prompt holds strings, so train.targets=distribution cannot apply")
         name, self.batch_size = options.pretrained or "", options.batch_size
         tokenizer = load(AutoTokenizer, name, options)
-        self.model = load(AutoModelForCausalLM, name, options, dtype=getattr(torch, data.train.dtype))
+        dtype = getattr(torch, data.train.dtype)
+        self.model, report = load(AutoModelForCausalLM, name, options, dtype=dtype, output_loading_info=True)
+        for key in sorted(report["missing_keys"]):
+            raise InputError(f"{name} has no weights for {key}, which would be left random")
         self.model.to(data.device).eval()
         self.ids = np.array(_token_ids(tokenizer, data.alphabet, options.tokens))
         start = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
         self.prompt = [int(self.ids[-1]) if start is None else start]
         whole = (batch[at : at + 1] for batch in data.batches() for at in np.flatnonzero(batch.complete))
         examples = list(islice(whole, options.examples))
+        if len(examples) < options.examples:
+            raise InputError(
+                f"the training budget has {len(examples)} whole strings, fewer than model.examples={options.examples}"
+            )
         for example in examples:
             self.prompt += self.ids[example.targets].tolist()
+        first, second = data.alphabet[:1] * 4, data.alphabet[-1:] * 7
+        before = [self._log_probs(Strings.of(data.alphabet, [rest]))[0] for rest in (first, second, ())]
+        if not np.allclose(before, before[0], rtol=0, atol=1e-3):
+            raise InputError(f"{name} is not causal: a position sees later tokens")
         kept = np.exp(self._log_probs(data.validation[:MEASURED])).sum(axis=1)
         self.info = {
             "hidden_size": getattr(self.model.config, "hidden_size", None),

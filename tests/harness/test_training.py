@@ -84,8 +84,9 @@ def test_a_module_that_looks_ahead_is_refused():
         (lambda logits: logits - logits.mean(dim=0), "depend on the rest of the batch"),
         (lambda logits: logits / logits.shape[1], "how much padding"),
         (lambda logits: logits + torch.rand_like(logits), "is it random"),
-        (lambda logits: logits[:, :, 1:], r"must return logits \[3, 42, 5\]"),
-        (lambda logits: logits + (torch.arange(logits.shape[1]) == 30)[:, None] * logits[:, -1:], "position 30 sees"),
+        (lambda logits: logits[:, :, 1:], r"must return logits \[3, 201, 5\]"),
+        (lambda logits: logits + (torch.arange(logits.shape[1]) == 130)[:, None] * logits[:, -1:], "position 130 sees"),
+        (lambda logits: logits.flip(1).masked_fill(torch.arange(5) == 0, -1e9), "position 0 sees"),
     ],
 )
 def test_other_ways_to_cheat_by_accident(change, message):
@@ -95,6 +96,24 @@ def test_other_ways_to_cheat_by_accident(change, message):
 
     with pytest.raises(InputError, match=message):
         langbench.evaluate(DYCK, Changed, protocol=small(5))
+
+
+def test_a_leak_in_training_mode_is_refused_but_dropout_is_not():
+    class Dropping(Cell):
+        def forward(self, tokens):
+            return nn.functional.dropout(super().forward(tokens), training=self.training)
+
+        def fit(self, loader):
+            raise NotImplementedError("its owner's own")
+
+    class Leaking(Cell):
+        def forward(self, tokens):
+            return super().forward(tokens.flip(1) if self.training else tokens)
+
+    for model in Dropping, Dropping(5, 4):
+        assert langbench.evaluate(DYCK, model, protocol=small(5), train={"steps": 2}).status == "ok"
+    with pytest.raises(InputError, match="not causal in training mode"):
+        langbench.evaluate(DYCK, Leaking, protocol=small(5))
 
 
 def test_parameters_picks_the_width_of_a_users_module():
