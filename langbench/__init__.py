@@ -1,5 +1,8 @@
 """Score sequence models against the exact distributions of formal languages."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from langbench.automata.errors import InputError, Unsupported
 from langbench.automata.limits import check_limit, limits
 from langbench.automata.process import EOS, Probs
@@ -11,10 +14,21 @@ from langbench.core.metric import Batch, Metric, Prefixes, Score
 from langbench.core.model import Data, Model, Predictor
 from langbench.core.strings import Strings, letters
 from langbench.harness.data import dataset
-from langbench.harness.evaluation import evaluate
 from langbench.harness.models import NeuralModel, model
 from langbench.harness.results import Result
-from langbench.reporting.cells import plot_cells
+
+if TYPE_CHECKING:
+    from langbench.harness.evaluation import evaluate
+    from langbench.reporting.cells import plot_cells
+else:
+
+    def __getattr__(name):
+        """These bring in the whole harness, which a plugin that is only being listed does not need."""
+        homes = {"evaluate": "langbench.harness.evaluation", "plot_cells": "langbench.reporting.cells"}
+        if name not in homes:
+            raise AttributeError(f"module 'langbench' has no attribute {name!r}")
+        return getattr(import_module(homes[name]), name)
+
 
 __all__ = [
     "EOS",

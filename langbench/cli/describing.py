@@ -1,4 +1,4 @@
-"""`langbench list` and `langbench show`."""
+"""`langbench show`."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -13,34 +13,13 @@ from rich.text import Text
 from langbench.automata import logit_rank
 from langbench.automata.process import EOS
 from langbench.cli import output
-from langbench.core.errors import InputError, Unsupported
+from langbench.core.errors import Unsupported
 from langbench.core.language import Language
 from langbench.core.loading import origin_of
-from langbench.core.registry import KINDS, Entry, registry
 from langbench.harness.widths import by_code, distributions_of
 from langbench.reporting.terminal import new_table, number, option
 
 SHOWN_SYMBOLS, SHOWN_STATES, SHOWN_ARCS, ESTIMATE_STRINGS = 40, 7, 6, 2000
-
-
-def list_plugins() -> None:
-    table = new_table("kind", "name", "plugin", "", left=4)
-    for kind in KINDS:
-        for index, (name, entry) in enumerate(registry().named(kind).items()):
-            table.add_row(*map(Text, [f"{kind}s" * (index == 0), name, entry.plugin, _summary(kind, name, entry)]))
-        table.add_section()
-    for column in table.columns[:3]:
-        column.no_wrap = True
-    output.show(table)
-
-
-def _summary(kind: str, name: str, entry: Entry) -> str:
-    if kind not in ("suite", "protocol"):
-        return (inspect.getdoc(entry.value) or "").partition("\n")[0]
-    try:
-        return str(registry().preset(kind, name)[0].get("description", ""))
-    except InputError as error:
-        return f"broken: {error}"
 
 
 def show(words: list[str]) -> None:

@@ -5,7 +5,9 @@ from difflib import get_close_matches
 
 from langbench.automata.errors import InputError, TooLarge, Unsupported, explain
 
-__all__ = ["InputError", "RunFailed", "TooLarge", "Unsupported", "explain", "suggest"]
+TRACEBACK = "LANGBENCH_TRACEBACK"  # the variable that lets exceptions through
+
+__all__ = ["TRACEBACK", "InputError", "RunFailed", "TooLarge", "Unsupported", "explain", "suggest"]
 
 
 class RunFailed(RuntimeError):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from langbench.automata.process import log
-from langbench.core.errors import InputError, RunFailed, Unsupported, explain
+from langbench.core.errors import TRACEBACK, InputError, RunFailed, Unsupported, explain
 from langbench.core.language import Language
 from langbench.harness.exact import find_pairs
 from langbench.harness.experiment import Experiment
@@ -23,8 +23,6 @@ from langbench.harness.scoring import Scorer
 from langbench.harness.splits import TestSet, draw_test_set
 from langbench.harness.threshold import choose_threshold
 from langbench.harness.twins import twin_rows
-
-TRACEBACK = "LANGBENCH_TRACEBACK"
 
 
 def evaluate(

@@ -16,13 +16,13 @@ from omegaconf import DictConfig
 
 from langbench.automata.limits import Limits, limits
 from langbench.core import loading, options
-from langbench.core.errors import InputError, RunFailed, explain, suggest
+from langbench.core.errors import TRACEBACK, InputError, RunFailed, explain, suggest
 from langbench.core.language import Language
 from langbench.core.model import Model
 from langbench.core.registry import registry
 from langbench.harness import models
 from langbench.harness.config import NAME, Command, hydra_session, quoted, settings_of
-from langbench.harness.evaluation import TRACEBACK, run
+from langbench.harness.evaluation import run
 from langbench.harness.experiment import Experiment
 from langbench.harness.results import Result
 

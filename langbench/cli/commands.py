@@ -1,0 +1,193 @@
+"""The subcommands' arguments."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Score sequence models against the exact distributions of formal languages.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Words = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...", show_default=False)]
+
+
+@app.command()
+def run(
+    words: Words = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values given as a,b,c.")] = False,
+    config: Annotated[bool, typer.Option("--config", help="Print one run's settings instead of running it.")] = False,
+) -> None:
+    """Score a model on a language, or run a sweep or a suite.
+
+    \b
+    langbench run language=dyck language.k=8 model=lstm seed=0
+    langbench run -m language=dyck,anbn model=lstm seed=0,1,2
+    langbench run suite=quick
+
+    Keys: language, model, protocol, suite, seed, device, results, metrics, and options under language.,
+    model., protocol., train. and limits.
+    """
+    from langbench.cli import running
+
+    raise typer.Exit(running.print_settings(words or []) if config else running.run(words or [], multirun))
+
+
+@app.command("list")
+def list_() -> None:
+    """List what the installed plugins offer."""
+    from langbench.cli import listing
+
+    listing.list_plugins()
+
+
+@app.command()
+def show(words: Words = None) -> None:
+    """Describe a language, or a model's options.
+
+    \b
+    langbench show language=dyck language.k=8
+    langbench show model=lstm
+    """
+    from langbench.cli import describing
+
+    describing.show(words or [])
+
+
+@app.command()
+def sample(
+    words: Words = None,
+    n: Annotated[int, typer.Option("-n", "--number", min=0, help="How many strings.")] = 10,
+    lengths: Annotated[str | None, typer.Option(metavar="A:B", help="Lengths from A to B, both included.")] = None,
+    negatives: Annotated[bool, typer.Option("--negatives", help="Non-members instead of members.")] = False,
+) -> None:
+    """Print strings of a language, one a line. seed=N picks others.
+
+    \b
+    langbench sample language=dyck -n 5 --lengths 10:20
+    """
+    from langbench.cli import strings
+
+    strings.sample(words or [], n, lengths, negatives)
+
+
+@app.command()
+def score(words: Annotated[list[str], typer.Argument(metavar="KEY=VALUE... FILE")]) -> None:
+    """Print membership and log-probability for each string in a file.
+
+    FILE has a string a line; - is standard input. With model=..., the model is fitted, and its decision
+    and log-probability follow. Columns are separated by tabs, and the string comes last.
+
+    \b
+    langbench score language=dyck strings.txt
+    """
+    from langbench.cli import strings
+
+    strings.score(words)
+
+
+MaxLength = Annotated[int, typer.Option(min=0, help="The longest prefix, unless all states can be walked.")]
+Tolerance = Annotated[float, typer.Option(min=0, help="The largest KL, in nats, allowed at any prefix.")]
+MaxPrefixes = Annotated[int, typer.Option(min=1, help="Stop after this many prefixes, and say so.")]
+
+
+@app.command()
+def check(
+    words: Words = None,
+    max_length: MaxLength = 12,
+    tolerance: Tolerance = 1e-6,
+    max_prefixes: MaxPrefixes = 10**6,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the certificate as JSON.")] = False,
+) -> None:
+    """Find a certificate or a counterexample for any model.
+
+    Exits with 1 if there is a counterexample.
+
+    \b
+    langbench check language=dyck model=compiled_rnn
+    langbench check language=dyck model=lstm model.weights=FILE --max-length 10 --tolerance 0.05
+    """
+    from langbench.cli import certifying
+    from langbench.harness.certificate import Scope
+
+    raise typer.Exit(certifying.check(words or [], Scope(max_length, tolerance, max_prefixes), as_json))
+
+
+@app.command("compile")
+def compile_(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    words: Words = None,
+    max_length: MaxLength = 12,
+    tolerance: Tolerance = 1e-6,
+    max_prefixes: MaxPrefixes = 10**6,
+) -> None:
+    """Write a compiled network for stock torch, with its certificate.
+
+    \b
+    langbench compile language=dyck model=compiled_rnn -o dyck_rnn
+    """
+    from langbench.cli import certifying
+    from langbench.harness.certificate import Scope
+
+    raise typer.Exit(certifying.compile_network(words or [], Scope(max_length, tolerance, max_prefixes), output))
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="Its suffix picks the format.")],
+    words: Words = None,
+) -> None:
+    """Write a language as .att, .arpa, .yaml or .dot.
+
+    \b
+    langbench export language=dyck -o dyck.att
+    """
+    from langbench.cli import exporting
+
+    exporting.export(words or [], output)
+
+
+@app.command()
+def widths(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .pdf or .svg file.")],
+    words: Words = None,
+) -> None:
+    """Plot each construction's width against the number of states.
+
+    \b
+    langbench widths suite=widths -o widths.png
+    langbench widths language=dyck language.k=2,4,8 -o widths.pdf
+    """
+    from langbench.cli import plotting
+
+    plotting.widths(words or [], output)
+
+
+@app.command()
+def cells(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .pdf or .svg file.")],
+    words: Words = None,
+    string: Annotated[
+        str | None, typer.Option(help="The string to draw; by default a member with high counts.")
+    ] = None,
+) -> None:
+    """Plot a network's cells beside the true counters.
+
+    \b
+    langbench cells language=anbn model=lstm model.hidden_size=10 -o cells.png
+    """
+    from langbench.cli import plotting
+
+    plotting.cells(words or [], string, output)
+
+
+@app.command("new-plugin")
+def new_plugin(name: Annotated[str, typer.Argument(help="Such as my_cell. The folder gets this name too.")]) -> None:
+    """Write a plugin package with a language, a model, a metric and tests."""
+    from langbench.cli import scaffolding
+
+    scaffolding.new_plugin(name)
