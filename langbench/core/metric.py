@@ -31,6 +31,13 @@ class Prefixes:
     def legal(self) -> Bools:
         return self.p > 0
 
+    @cached_property
+    def kl(self) -> Floats:
+        """[prefixes]: KL(p ‖ q) of the next symbol, in nats."""
+        with np.errstate(invalid="ignore"):
+            terms = np.multiply(self.p, self.log_p - self.log_q, where=self.legal, out=np.zeros_like(self.p))
+        return np.asarray(np.maximum(terms.sum(axis=1), 0))  # rounding can take a true 0 below it
+
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:

@@ -13,8 +13,9 @@ from langbench.automata.limits import current_limits
 from langbench.automata.process import Floats, Process, ragged
 from langbench.core.errors import InputError, Unsupported
 from langbench.core.language import Language
+from langbench.core.metric import Prefixes
 from langbench.core.strings import Strings
-from langbench.harness.predictions import in_batches, is_classifier, predict
+from langbench.harness.predictions import in_batches, is_classifier, predict, predict_last, prefix_at
 
 SPOT_CHECKS = 200
 FIRST_BATCH, LARGEST_BATCH = 2**10, 2**22  # numbers to hold at once; small at first, as most faults show early
@@ -57,9 +58,7 @@ class Certificate:
 
     def examine(self, p: Floats, log_q: Floats) -> tuple[int, float] | None:
         """Take in some prefixes' distributions. Returns the first row that is past the tolerance, and its KL."""
-        legal = p > 0
-        terms = np.multiply(p, np.log(p, where=legal, out=np.zeros_like(p)) - log_q, where=legal, out=np.zeros_like(p))
-        divergences = np.maximum(terms.sum(axis=1), 0)
+        legal, divergences = p > 0, Prefixes(p, log_q).kl
         self.worst_kl = max(self.worst_kl, float(divergences.max()))
         lowest = self._extremes[0] = float(log_q.min(where=legal, initial=self._extremes[0]))
         highest = self._extremes[1] = float(log_q.max(where=~legal, initial=self._extremes[1]))
@@ -141,9 +140,7 @@ def _levels(interpreter: Interpreter, predictor: Any, longest: float, budget: in
 def _refutes(certificate: Certificate, interpreter: Interpreter, predictor: Any, visits: list[Visit]) -> bool:
     strings = Strings(interpreter.alphabet, *ragged([list(visit.prefix) for visit in visits]))
     p = np.array([interpreter.row(visit.state).probs for visit in visits])
-    log_q = np.empty_like(p)
-    for indices, batch in in_batches(strings):
-        log_q[indices] = predict(predictor, batch)[batch.prefix_offsets[1:] - 1]
+    log_q = predict_last(predictor, strings)
     certificate.checked += len(visits)
     if (fault := certificate.examine(p, log_q)) is None:
         return False
@@ -159,8 +156,7 @@ def _spot_check(certificate: Certificate, language: Language, predictor: Any) ->
         p, log_q = language.prefix_probs(batch), predict(predictor, batch)
         if fault := certificate.examine(p, log_q):
             row, divergence = fault
-            string = int(np.searchsorted(batch.prefix_offsets, row, side="right")) - 1
-            prefix = batch[string][: row - batch.prefix_offsets[string]]
+            prefix = prefix_at(batch, row)
             certificate.counterexample = _counterexample(batch.alphabet, prefix, p[row], log_q[row], divergence)
             if len(prefix) <= certificate.complete_to:  # so the model's states cannot be trusted
                 certificate.complete_to = -1

@@ -14,7 +14,7 @@ from langbench.core.errors import RunFailed, TooLarge, Unsupported
 from langbench.core.language import Language
 from langbench.core.metric import Prefixes
 from langbench.core.strings import Strings
-from langbench.harness.predictions import in_batches, predict
+from langbench.harness.predictions import predict_last
 from langbench.harness.protocol import Split
 
 # For each state that `limits.states` allows: steps of the model, and symbols in the prefixes that it is asked about.
@@ -57,9 +57,7 @@ def find_pairs(language: Language, predictor: Any) -> Pairs:
     automaton = language.as_automaton()
     chain, prefixes = _product(automaton, predictor)
     # q comes from the same method that the test strings meet, on a shortest prefix that reaches each pair.
-    log_q = np.empty_like(chain.table)
-    for indices, batch in in_batches(Strings(automaton.alphabet, *ragged(prefixes))):
-        log_q[indices] = predict(predictor, batch)[batch.prefix_offsets[1:] - 1]
+    log_q = predict_last(predictor, Strings(automaton.alphabet, *ragged(prefixes)))
     return Pairs(FiniteAutomaton(automaton.alphabet, chain.transitions, chain.table), log_q)
 
 

@@ -32,12 +32,25 @@ def predict(predictor: Any, strings: Strings) -> Floats:
     with np.errstate(over="ignore"):
         totals = np.exp(log_q).sum(axis=1)
     for row in np.flatnonzero(~(np.abs(totals - 1) <= TOLERANCE)):
-        string = np.searchsorted(strings.prefix_offsets, row, side="right") - 1
-        prefix = " ".join(strings[string][: row - strings.prefix_offsets[string]])
+        prefix = " ".join(prefix_at(strings, int(row)))
         fault = "NaN" if np.isnan(totals[row]) else f"log-probabilities that sum to {totals[row]:.4g}, not 1,"
         raise RunFailed(f"the model returned {fault} after the prefix {prefix[:80]!r}")
     log_q -= np.log(totals)[:, None]
     return log_q
+
+
+def predict_last(predictor: Any, prefixes: Strings) -> Floats:
+    """[prefixes, symbols + 1]: log q after the whole of each."""
+    log_q = np.empty((len(prefixes), len(prefixes.alphabet) + 1))
+    for indices, batch in in_batches(prefixes):
+        log_q[indices] = predict(predictor, batch)[batch.prefix_offsets[1:] - 1]
+    return log_q
+
+
+def prefix_at(strings: Strings, row: int) -> tuple[str, ...]:
+    """The prefix that a row of predictions follows."""
+    string = int(np.searchsorted(strings.prefix_offsets, row, side="right")) - 1
+    return strings[string][: row - strings.prefix_offsets[string]]
 
 
 def classify(predictor: Any, strings: Strings) -> Bools:

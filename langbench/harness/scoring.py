@@ -50,7 +50,7 @@ class Scorer:
             self._note_errors(batch, test.name)
             tallies = {name: metrics[name].update(tally, batch) for name, tally in tallies.items()}
         scores |= {name: (metrics[name].finish(tally), "sampled") for name, tally in tallies.items()}
-        return [_row(name, test.name, score, scores[name][1]) for name in metrics for score in scores[name][0]]
+        return [row_of(name, test.name, score, scores[name][1]) for name in metrics for score in scores[name][0]]
 
     def _batches(self, test: TestSet) -> Iterator[Batch]:
         for strings, members in (test.members, True), (test.nonmembers, False):
@@ -83,7 +83,7 @@ class Scorer:
                 self.counterexample = {"string": string, "member": batch.members, "split": split}
 
 
-def _row(name: str, split: str, score: Score, method: str) -> Row:
+def row_of(name: str, split: str, score: Score, method: str) -> Row:
     row: Row = {"name": name, "split": split, "value": None, "stderr": None, "method": None, "n": score.n}
     if score.value is None:
         row["reason"] = score.reason or "undefined"

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from langbench.automata.process import Bools
+from langbench.core.metric import Score
 from langbench.core.strings import Strings
 from langbench.harness.predictions import in_batches, predict
-from langbench.harness.scoring import Row, Scorer
+from langbench.harness.scoring import Row, Scorer, row_of
 from langbench.harness.splits import TestSet
 
 
@@ -30,8 +31,6 @@ def _accepted(allowed: Bools, strings: Strings) -> Bools:
 
 
 def _share(name: str, hits: list[Any], test: TestSet) -> Row:
-    row: Row = {"name": name, "split": test.name, "value": None, "stderr": None, "method": None, "n": None}
-    if not hits:
-        return row | {"reason": test.reason}
     stderr = float(np.std(hits, ddof=1)) / math.sqrt(len(hits)) if len(hits) > 1 else None
-    return row | {"value": float(np.mean(hits)), "stderr": stderr, "method": "sampled", "n": len(hits)}
+    score = Score(float(np.mean(hits)), stderr, len(hits)) if hits else Score(None, reason=test.reason)
+    return row_of(name, test.name, score, "sampled")

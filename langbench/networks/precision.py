@@ -9,6 +9,7 @@ import torch
 
 from langbench.core.errors import Unsupported
 from langbench.core.language import Language
+from langbench.core.metric import Prefixes
 from langbench.networks.standalone import Network
 
 DTYPES = "float64", "float32", "float16", "bfloat16"
@@ -25,7 +26,8 @@ def float_limits(weights: Path, language: Language, counts: bool) -> dict[str, d
         strings = language.sample(STRINGS, lengths=(0, LONGEST))
     except Unsupported:
         strings = language.sample(STRINGS)
-    legal = language.prefix_probs(strings) > 0
+    p = language.prefix_probs(strings)
+    legal = p > 0
     limits: dict[str, dict[str, Any]] = {}
     for name in DTYPES:
         dtype = getattr(torch, name)
@@ -35,16 +37,10 @@ def float_limits(weights: Path, language: Language, counts: bool) -> dict[str, d
         with torch.no_grad():
             log_q = torch.cat([network(list(string)) for string in strings]).double().log_softmax(dim=1).numpy()
         apart = log_q.min(where=legal, initial=np.inf) > log_q.max(where=~legal, initial=-np.inf)
-        p = language.prefix_probs(strings)
-        worst = (
-            np.multiply(p, np.log(p, where=legal, out=np.zeros_like(p)) - log_q, where=legal, out=np.zeros_like(p))
-            .sum(axis=1)
-            .max()
-        )
         length = round(2 / torch.finfo(dtype).eps) if counts else math.inf
         limits[name] = {
             "holds_to": length if apart else 0,
             "tested_to": int(strings.lengths.max()),
-            "worst_kl": max(float(worst), 0),
+            "worst_kl": float(Prefixes(p, log_q).kl.max()),
         }
     return limits

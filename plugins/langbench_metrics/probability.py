@@ -45,9 +45,7 @@ class KLPerToken(PerToken):
     """KL(p || q) of the next symbol in nats, averaged over prefixes."""
 
     def at(self, prefixes: Prefixes) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            divergence = expectation(prefixes, prefixes.log_p - prefixes.log_q)
-        return np.asarray(np.maximum(divergence, 0))  # rounding can take a true 0 below it
+        return prefixes.kl
 
 
 class KLPerString(KLPerToken):
