@@ -4,7 +4,7 @@ import math
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -39,10 +39,20 @@ HIGHEST_DEGREE = 3.5  # states that grow faster than this power of the length ar
 Key = Callable[[Any], Hashable]
 
 
-class NextTokens(NamedTuple):
-    probs: Floats  # [symbols + 1]
-    cdf: list[float]
-    legal: list[int]  # without EOS
+class NextTokens:
+    """A state's distribution. What only sampling and search need is worked out when they ask."""
+
+    def __init__(self, probs: Floats) -> None:
+        self.probs = probs  # [symbols + 1]
+
+    @cached_property
+    def cdf(self) -> list[float]:
+        return list(cumulative(self.probs).tolist())
+
+    @cached_property
+    def legal(self) -> list[int]:
+        """Without EOS."""
+        return list(np.flatnonzero(self.probs[:-1]).tolist())
 
 
 class Search(NamedTuple):
@@ -74,7 +84,7 @@ class Interpreter:
     def row(self, state: Hashable) -> NextTokens:
         probs = self.call(self.process.probs, state)
         if isinstance(probs, DenseProbs):
-            return _row(probs.array)
+            return NextTokens(probs.array)
         try:
             items = tuple(probs.items())
             row = self._rows.get(items)
@@ -106,7 +116,7 @@ class Interpreter:
         if not probs.any():
             raise InputError(f"the probabilities in state {state!r} sum to 0, not 1")
         [probs] = normalized(probs[None], [state])
-        return _row(probs)
+        return NextTokens(probs)
 
     def walk(self, string: Iterable[int]) -> Iterator[tuple[Hashable, NextTokens]]:
         """The state and distribution after each prefix, until a symbol is illegal."""
@@ -244,10 +254,6 @@ class Interpreter:
         except TypeError:
             raise InputError(f"a state must be hashable, such as a tuple, not {value!r}") from None
         return value
-
-
-def _row(probs: Floats) -> NextTokens:
-    return NextTokens(probs, cumulative(probs).tolist(), np.flatnonzero(probs[:-1]).tolist())
 
 
 def _advice_on_lengths(stop: SearchStopped, horizon: int) -> str:

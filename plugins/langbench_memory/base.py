@@ -9,7 +9,7 @@ import numpy as np
 from langbench import EOS, BatchLanguage, InputError, Probs, Strings, check_limit
 from langbench.automata import DenseProbs
 
-FILLER = "_"
+FILLER, MARK = "_", "#"
 LARGEST_ALPHABET, MOST_FILLER = 10**5, 1000
 
 
@@ -84,17 +84,31 @@ class Items:
 
     def counts_given(self, lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The number of items in a string of each length, drawn given that length."""
-        from scipy.special import gammaln
-
         drawn, draws = lengths // self.size, rng.random(len(lengths))
         for length in np.unique(lengths).tolist() if self.filler else ():
             counts = np.arange(1, int(min(length // self.size, self.most)) + 1)
-            blanks = length - self.size * counts
-            logs = gammaln(blanks + counts) - gammaln(blanks + 1) - gammaln(counts) + blanks * math.log(self.chance)
-            logs += counts * math.log((1 - self.chance) * (1 - self.stop)) + (counts < self.most) * math.log(self.stop)
-            sums = np.exp(logs - logs.max()).cumsum()
-            drawn[lengths == length] = 1 + sums.searchsorted(draws[lengths == length] * sums[-1], side="right")
+            drawn[lengths == length] = 1 + pick(self.log_probs(counts, length), draws[lengths == length])
         return np.asarray(drawn)
+
+    def log_probs(self, counts: np.ndarray, lengths: np.ndarray | int) -> np.ndarray:
+        """Of so many items in so many symbols."""
+        stops = (counts - 1) * math.log(1 - self.stop) + (counts < self.most) * math.log(self.stop)
+        return np.asarray(stops + log_runs(counts, lengths - self.size * counts, self.chance))
+
+
+def log_runs(runs: np.ndarray, totals: np.ndarray, chance: float) -> np.ndarray:
+    """The log-probability that so many geometric runs, which each go on with this chance, have these totals."""
+    from scipy.special import gammaln, xlogy
+
+    sizes = np.maximum(totals, 0)
+    ways = gammaln(sizes + runs) - gammaln(sizes + 1) - gammaln(runs)
+    return np.where(totals < 0, -np.inf, ways + xlogy(sizes, chance) + runs * math.log(1 - chance))
+
+
+def pick(log_weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """An index into the flattened weights for each uniform draw."""
+    sums = np.exp(log_weights - log_weights.max()).cumsum()
+    return np.asarray(sums.searchsorted(draws * sums[-1], side="right"))
 
 
 def ranks_within(sizes: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from langbench import EOS, Probs, Strings, Unsupported
 from langbench.automata import ByLength, FiniteAutomaton
 from langbench_memory.base import (
     FILLER,
+    MARK,
     Items,
     Wide,
     check_count,
@@ -23,8 +24,6 @@ from langbench_memory.base import (
     places_among,
     ranks_within,
 )
-
-MARK = "#"
 
 
 class State(NamedTuple):

@@ -1,4 +1,4 @@
-"""Reading many strings of `recall` at once. Ids are the keys, then the values, then the filler."""
+"""Reading many strings of `recall` at once. Ids are the keys, then the values, then any filler and mark."""
 
 import numba
 import numpy as np
@@ -7,35 +7,35 @@ ILLEGAL, STORING, VALUE, ASKING, ANSWER, DONE = range(6)  # what follows a prefi
 
 
 @numba.njit(cache=True)
-def read(ids: np.ndarray, offsets: np.ndarray, values: int, places: np.ndarray, found: np.ndarray) -> None:
-    """found[:, prefix] is the phase, the pairs so far, those still to be asked, and where a due value was given.
-
-    places[key] is where its value was given, or 0 if it has none or has been asked.
-    """
-    keys = len(places)
+def read(ids: np.ndarray, offsets: np.ndarray, keys: int, values: int, mark: int, found: np.ndarray) -> None:
+    """found[:, prefix] is a `Reading`. `mark` is −1 where keys are never overwritten."""
+    places = np.zeros(keys, dtype=np.int64)  # where each key's value was given; 0 if it has none or has been asked
+    overwrites = np.zeros(keys, dtype=np.int64)
     for string in range(len(offsets) - 1):
-        begin, phase, pairs, left, source = offsets[string], STORING, 0, 0, 0
+        begin, phase, pairs, left, source, times = offsets[string], STORING, 0, 0, 0, 0
         for at in range(begin, offsets[string + 1] + 1):
-            row = at + string
-            found[0, row], found[1, row], found[2, row], found[3, row] = phase, pairs, left, source
+            for part, value in enumerate((phase, pairs, left, source, times)):
+                found[part, at + string] = value
             if at == offsets[string + 1] or phase == DONE:
                 break
             symbol = ids[at]
             if phase == VALUE and keys <= symbol < keys + values:
-                phase, pairs, left = STORING, pairs + 1, left + 1
+                phase = STORING
             elif phase == ANSWER and symbol == ids[source]:
                 phase = ASKING if left else DONE
             elif phase in (VALUE, ANSWER) or keys <= symbol < keys + values:
                 break
             elif symbol >= keys:
-                if pairs == 0:
+                if pairs == 0 or (symbol == mark) != (mark >= 0 and phase == STORING):
                     break
                 phase = ASKING
+            elif phase == STORING and not places[symbol]:
+                phase, places[symbol], overwrites[symbol], pairs, left = VALUE, at + 1, 0, pairs + 1, left + 1
+            elif phase == STORING and mark >= 0:
+                phase, places[symbol], overwrites[symbol] = VALUE, at + 1, overwrites[symbol] + 1
             elif places[symbol]:
-                phase, source, left = ANSWER, places[symbol], left - 1
+                phase, source, times, left = ANSWER, places[symbol], overwrites[symbol], left - 1
                 places[symbol] = 0
-            elif phase == STORING:
-                phase, places[symbol] = VALUE, at + 1
             else:
                 break
         for at in range(begin, offsets[string + 1]):
@@ -54,4 +54,4 @@ def fill_keys(
                 waits[key] &= known[row] > 0  # nothing is known at the start of a string
                 probs[row, key] = known[row] if waits[key] else fresh[row]
             if 0 <= targets[row] < len(waits):
-                waits[targets[row]] = not waits[targets[row]]
+                waits[targets[row]] = phases[row + 1] == VALUE

@@ -17,6 +17,8 @@ from support import all_strings, fits, in_window, members, small
 SMALL = [
     ("recall", {"keys": 2, "values": 2, "filler": 1, "stop": 0.4}, 10),
     ("recall", {"keys": 3, "values": 1, "stop": 0.4}, 12),
+    ("recall", {"keys": 2, "values": 2, "stop": 0.4, "overwrite": 0.4}, 11),
+    ("recall", {"keys": 2, "values": 1, "filler": 0.5, "stop": 0.4, "overwrite": 0.4}, 12),
     ("selective_copy", {"symbols": 2, "filler": 0.5, "stop": 0.4}, 8),
     ("selective_copy", {"symbols": 2, "filler": 0}, 9),
     ("in_context_ngram", {"n": 3, "symbols": 2, "stop": 0.2}, 6),
@@ -55,6 +57,32 @@ def test_recall_in_closed_form():
     assert language.log_prob("k0 v1 k3 v1 _ k3 v1 k0 v1") == pytest.approx(math.log(storing * asking))
     assert language.min_prob == pytest.approx(0.2 * 0.5 / 4)
     for wrong in "k0 v1 k0 v2", "k0 v1 k0 v1 _", "k0 v1 k1 v1 k0 v1 k0 v1", "k0 v1 _ k1 v1 k0 v1 k1 v1", "":
+        assert not language.accepts(wrong)
+
+
+def test_the_latest_value_counts():
+    language = langbench.language("recall", overwrite=0.4, filler=0.5)
+    check_language(language)
+    strings = language.sample(50, lengths=(5, 200))
+    features = language.prefix_features(strings)
+    for string, begin in zip(strings, strings.prefix_offsets, strict=False):
+        mark = string.index("#")
+        latest = {string[at - 1]: at for at in range(1, mark, 2)}
+        asked = {string[at - 1]: at for at in range(mark, len(string)) if string[at].startswith("v")}
+        assert {key: string[at] for key, at in latest.items()} == {key: string[at] for key, at in asked.items()}
+        for key, at in asked.items():
+            assert features["distance"][begin + at] == at - latest[key]
+            assert features["overwrites"][begin + at] == string[:mark].count(key) - 1
+    assert features["overwrites"].max() > 2
+    probs = language.prefix_probs(strings)
+    assert probs[probs > 0].min() >= language.min_prob
+
+
+def test_overwriting_in_closed_form():
+    language = langbench.language("recall", keys=5, values=3, stop=0.2, overwrite=0.25)
+    storing = (1 / 5 / 3) * (0.8 * 0.75 / 4 / 3) * (0.8 * 0.25 / 2 / 3) * 0.2
+    assert language.log_prob("k0 v1 k3 v1 k0 v2 # k3 v1 k0 v2") == pytest.approx(math.log(storing / 2))
+    for wrong in "k0 v1 k0 v2 # k0 v1", "k0 v1 k0 v1", "k0 v1 # # k0 v1", "# k0 v1":
         assert not language.accepts(wrong)
 
 
@@ -159,6 +187,9 @@ def test_zoologys_splits_have_their_pairs_and_lengths():
     [
         ("recall", "keys", 0),
         ("recall", "filler", -1),
+        ("recall", "overwrite", 1),
+        ("pointer_swaps", "pointers", 1),
+        ("hops", "names", 7),
         ("selective_copy", "stop", 1),
         ("in_context_ngram", "n", 0),
         ("in_context_ngram", "concentration", 0),
