@@ -39,7 +39,7 @@ from langbench.reporting.view import View, load_tasks
 from langbench.results.result import Result
 from langbench.runs.suites import load_suite
 from langbench.tasks.protocol import Protocol, protocol_settings
-from langbench_grammar.files import Cfg, Cfg3
+from langbench_grammar.files import Cfg, Cfg3, Gbnf, Lark
 from langbench_ngram import Arpa
 from langbench_regular import files
 from langbench_regular.languages import Regex
@@ -186,6 +186,8 @@ READERS = {
     "stack": Reader("a.yaml", language(files.Yaml, {"normalize": True})),
     "counter": Reader("a.yaml", language(files.Yaml, {"normalize": True}, {"horizon": 8})),
     "cfg": Reader("a.cfg", language(Cfg, *FINITE)),
+    "gbnf": Reader("a.gbnf", language(Gbnf, {}, {"symbols": "ab"})),
+    "lark": Reader("a.lark", language(Lark, {}, {"symbols": "ab"})),
     "cfg3": Reader("a.json", language(Cfg3, {"mean_length": 5})),
     "strings": Reader("a.txt", string_set),
     "tables": Reader("a.csv", string_set),

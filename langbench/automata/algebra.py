@@ -1,42 +1,83 @@
 """The syntactic monoid of a regular language, and the groups inside it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict
+from functools import cached_property
 
 import numpy as np
 
-from langbench.automata.errors import InputError
+from langbench.automata.c_rasp import in_c_rasp
+from langbench.automata.errors import InputError, TooLarge
 from langbench.automata.finite.automaton import FiniteAutomaton
 from langbench.automata.finite.equivalence import refine
-from langbench.automata.limits import check_limit
+from langbench.automata.limits import check_limit, current_limits, limits
 from langbench.automata.process import Ints
 
 
-@dataclass(frozen=True)
 class Classification:
-    """What the syntactic monoid says of a set of strings. Their probabilities play no part."""
+    """What algebra says of a set of strings. Their probabilities play no part.
 
-    monoid_size: int  # with the identity, and the zero if some string begins no member
-    group_orders: tuple[int, ...]  # of its maximal subgroups, without repeats and without 1
-    solvable: bool  # whether all of its groups are
+    Each fact is worked out when it is first read, under the limits that held when the object was made.
+    """
+
+    def __init__(self, automaton: FiniteAutomaton) -> None:
+        self._transitions, self._limits = _minimal(automaton), asdict(current_limits())
+
+    @cached_property
+    def c_rasp(self) -> bool:
+        """Whether the language is in C-RASP, where Transformers with no positional encoding generalise in length."""
+        with limits(**self._limits):
+            return in_c_rasp(self._transitions)
+
+    @property
+    def monoid_size(self) -> int:
+        """With the identity, and the zero if some string begins no member."""
+        return len(self._monoid)
+
+    @cached_property
+    def group_orders(self) -> tuple[int, ...]:
+        """Of the monoid's maximal subgroups, without repeats and without 1."""
+        return tuple(sorted({len(group) for group in self._groups}))
+
+    @cached_property
+    def solvable(self) -> bool:
+        """Whether all of the monoid's groups are."""
+        with limits(**self._limits):
+            return all(map(_is_solvable, self._groups))
 
     @property
     def star_free(self) -> bool:
         """Whether the monoid has no group but the trivial one, which by Schützenberger's theorem is the same."""
         return not self.group_orders
 
+    @cached_property
+    def _monoid(self) -> Ints:
+        maps = np.pad(self._transitions, ((0, 1), (0, 0)), constant_values=-1).T
+        with limits(**self._limits):
+            return generated(maps % maps.shape[1])  # the dead state is the last
+
+    @cached_property
+    def _groups(self) -> list[Ints]:
+        return _maximal_subgroups(self._monoid)
+
 
 def classify(automaton: FiniteAutomaton) -> Classification:
-    """Find the syntactic monoid and its groups. Raises `TooLarge` if it has more elements than `limits.states`.
+    """The syntactic monoid, its groups, and whether the language is in C-RASP.
+
+    `limits.states` bounds the monoid's elements and, for C-RASP, the pairs of states that can reach each other. A fact
+    that is past it raises `TooLarge` when it is read. If all are, so does this function.
 
     Args:
         automaton: A regular language, as `language.as_automaton()` gives it. It need not be minimal.
     """
     if not isinstance(automaton, FiniteAutomaton):
         raise InputError(f"classify takes a FiniteAutomaton, as `language.as_automaton()` gives, not {automaton!r:.60}")
-    monoid = generated(_symbol_maps(automaton))
-    groups = _maximal_subgroups(monoid)
-    return Classification(len(monoid), tuple(sorted({len(group) for group in groups})), all(map(_is_solvable, groups)))
+    found = Classification(automaton)
+    try:
+        _ = found.c_rasp
+    except TooLarge:
+        _ = found.monoid_size
+    return found
 
 
 def generated(generators: Ints) -> Ints:
@@ -55,14 +96,12 @@ def generated(generators: Ints) -> Ints:
     return np.frombuffer(b"".join(elements), generators.dtype).reshape(-1, points)
 
 
-def _symbol_maps(automaton: FiniteAutomaton) -> Ints:
-    """[symbols, states + 1]: the minimal automaton of the members, with a dead state last."""
+def _minimal(automaton: FiniteAutomaton) -> Ints:
+    """[states, symbols]: the minimal automaton of the members, with −1 for its dead state."""
     legal = automaton.table > 0
     transitions = np.where(legal[:, :-1], automaton.transitions, -1)
     blocks = refine(transitions, np.unique(legal, axis=0, return_inverse=True)[1])
-    members = np.unique(blocks, return_index=True)[1]
-    blocks = np.append(blocks, len(members))  # so that −1 is the dead state
-    return np.vstack([blocks[transitions[members]], np.full(len(automaton.alphabet), len(members))]).T
+    return np.append(blocks, -1)[transitions[np.unique(blocks, return_index=True)[1]]]
 
 
 def _maximal_subgroups(monoid: Ints) -> list[Ints]:

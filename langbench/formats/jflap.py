@@ -1,14 +1,15 @@
-"""The finite automata and regular expressions of JFLAP 7 and 8, and the grammars of JFLAP 7."""
+"""The finite automata and regular expressions of JFLAP 7 and 8, and the grammars and pushdown automata of JFLAP 7."""
 
 import re
 import warnings
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from langbench.automata import FiniteAutomaton, GrammarProcess, WeightedAutomaton, default_distribution
+from langbench.automata import FiniteAutomaton, Grammar, GrammarProcess, WeightedAutomaton, default_distribution
 from langbench.automata.finite.weighted import Arc
+from langbench.automata.grammars.pushdown import Move, pushdown_grammar
 from langbench.automata.limits import check_limit
 from langbench.core.errors import InputError
 from langbench.core.files import located, read_bytes, read_lines
@@ -16,6 +17,7 @@ from langbench.formats import common
 from langbench.formats.grammars.jflap import jflap_grammar
 from langbench.formats.regex import TEXTBOOK_SIGNS, read_regex
 
+Acceptance: TypeAlias = Literal["final_state", "empty_stack"]
 WRAPPERS = ("editor_panel", "transition_graph")  # JFLAP 8 keeps a machine inside its drawing
 # Signs to a person, but symbols to JFLAP.
 OPERATORS = re.compile(r"\w([+|∪;/]|\.\.+)\w|\w[*]|^\w-\w$|^[!¬^]\w|Σ|^<?(?i:eps|epsilon|lambda)>?$")
@@ -30,15 +32,16 @@ class Drawing(NamedTuple):
 
 
 def read_jflap(
-    path: str | Path, mean_length: float | None = None, symbols: str | None = None
+    path: str | Path, mean_length: float | None = None, symbols: str | None = None, accept: Acceptance | None = None
 ) -> FiniteAutomaton | GrammarProcess:
     """A label is a word, and an empty one is ε. In JFLAP 7 each character is a symbol, and [0-9] any one of a range.
 
     Args:
-        path: A finite automaton, a regular expression or a grammar.
+        path: A finite automaton, a regular expression, a grammar or a pushdown automaton.
         mean_length: The members' mean length. By default it is 20 more than the shortest, and a finite set is uniform.
         symbols: Further symbols, with spaces between them or one character each. A listed one is never read as
             notation.
+        accept: How a pushdown automaton accepts. By default by "final_state" if it has one, else by "empty_stack".
     """
     root = _document(path)
     with located(path):
@@ -47,7 +50,10 @@ def read_jflap(
         machine = root
         while machine.get("type") in WRAPPERS and (inner := _unwrapped(machine)) is not None:
             machine = inner
-        match kind := machine.get("type") or machine.findtext("type", "").strip():
+        kind = machine.get("type") or machine.findtext("type", "").strip()
+        if accept is not None and kind != "pda":
+            raise InputError("language.accept is for a pushdown automaton")
+        match kind:
             case "fa" | "fsa":
                 drawing = _version_7(machine) if kind == "fa" else _version_8(machine)
                 return default_distribution(_automaton(path, drawing, common.listed_symbols(symbols)), mean_length)
@@ -55,7 +61,13 @@ def read_jflap(
                 return _expression(machine, mean_length, [*common.listed_symbols(symbols), *_alphabet(machine)])
             case "grammar":
                 return GrammarProcess(jflap_grammar(machine, path, symbols), mean_length=mean_length)
-        raise InputError(f"this is a JFLAP {kind!r}; only finite automata, regular expressions and grammars are read")
+            case "pda" if not machine.get("type"):
+                grammar = _pushdown(machine, common.listed_symbols(symbols), accept)
+                return GrammarProcess(grammar, mean_length=mean_length)
+        raise InputError(
+            f"this is a JFLAP {kind!r}; only finite automata and regular expressions are read, and the grammars and "
+            "pushdown automata of JFLAP 7"
+        )
 
 
 def _unwrapped(wrapper: Any) -> Any:
@@ -90,17 +102,45 @@ def _alphabet(machine: Any) -> list[str]:
     return [(symbol.text or "").strip() for symbol in machine.findall("structure[@type='input_alph']/symbol")]
 
 
-def _automaton(path: str | Path, drawing: Drawing, listed: list[str]) -> WeightedAutomaton:
+def _check_states(drawing: Drawing) -> None:
     if len(drawing.initial) != 1:
         raise InputError(f"there must be one initial state, not {len(drawing.initial)}")
     if missing := {*drawing.initial, *drawing.final} - drawing.states:
         raise InputError(f"state {min(missing) or '(none)'} is initial or final, but does not exist")
-    arcs: list[Arc] = []
-    doubts = []
-    for number, (source, label, target) in enumerate(drawing.transitions, 1):
+    for number, (source, _, target) in enumerate(drawing.transitions, 1):
         for name in source, target:
             if name not in drawing.states:
                 raise InputError(f"transition {number} names state {name or '(none)'}, which does not exist")
+
+
+def _pushdown(machine: Any, listed: list[str], accept: Acceptance | None) -> Grammar:
+    """Each character is a symbol. The stack starts with Z, and a word's first character is its top."""
+    _check_states(drawing := _version_7(machine))
+    moves = []
+    for number, (arc, (source, _, target)) in enumerate(
+        zip(machine.iter("transition"), drawing.transitions, strict=True), 1
+    ):
+        words = [arc.findtext(part, "") for part in ("read", "pop", "push")]
+        for word in words:
+            if word != "".join(word.split()) or (len(word) > 1 and "," in word and "," not in listed):
+                raise InputError(
+                    f"{word[:40]!r} in transition {number} is one word to JFLAP, with its spaces and commas; take "
+                    "them out, and give each choice its own arc"
+                )
+            advice = f"leave that part of transition {number} empty, or list it in language.symbols"
+            common.refuse_written_epsilon([word, *word], listed, advice)
+        reads, pops, pushes = map(tuple, words)
+        moves.append(Move(source, reads, pops, pushes, target))
+    alphabet = common.in_order([*(symbol for move in moves for symbol in move.reads), *listed])
+    is_by_state = accept == "final_state" or (accept is None and drawing.final)
+    return pushdown_grammar(alphabet, moves, drawing.initial[0], "Z", drawing.final if is_by_state else None)
+
+
+def _automaton(path: str | Path, drawing: Drawing, listed: list[str]) -> WeightedAutomaton:
+    _check_states(drawing)
+    arcs: list[Arc] = []
+    doubts = []
+    for number, (source, label, target) in enumerate(drawing.transitions, 1):
         if label == " ":
             raise InputError(f"transition {number} reads a space, which cannot be a symbol")
         what, word = f"the label {label[:40]!r} of transition {number}", label.strip()

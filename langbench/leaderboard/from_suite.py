@@ -1,10 +1,12 @@
 """From a suite to a leaderboard's rules. All that they hold is worked out here, never taken from a submission."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import PureWindowsPath
 from typing import Any, cast
 
+from langbench.automata.algebra import Classification
 from langbench.automata.limits import current_limits
 from langbench.core.errors import InputError, Unsupported, suggest
 from langbench.core.language import all_are_members
@@ -59,6 +61,7 @@ def rules_of(name: str, has_reach: bool = True) -> Rules:
         "unsized": [found for model in suite.models if (found := _unsized(model))],
         "floor": suite.floor if any(model["name"] == suite.floor for model in suite.models) else None,
         "metrics": {name: metric.version for name, metric in metrics.items()},
+        "c_rasp": dict(_in_c_rasp(tasks)),
     }
     return Rules.of(plain(settings | _ranking(suite, tasks, metrics, has_reach)))
 
@@ -75,6 +78,13 @@ def _record(task: Task) -> dict[str, Any]:
         key: value for key, value in describe_language(task.language).items() if key not in ("digest", "changed")
     }
     return language | {"digests": {test.name: test.summary()["digest"] for test in task.tests}}
+
+
+def _in_c_rasp(tasks: Mapping[str, Task]) -> Iterator[tuple[str, bool]]:
+    for label, task in tasks.items():
+        with suppress(Unsupported):
+            if not all_are_members(task.language):
+                yield label, Classification(task.language.as_automaton()).c_rasp
 
 
 def _unsized(model: Mapping[str, Any]) -> dict[str, Any] | None:

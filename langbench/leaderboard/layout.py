@@ -15,6 +15,7 @@ from langbench.leaderboard.scores import RankedLearner, open_tasks, ranked_learn
 from langbench.reporting.overlap import Overlap, greatest
 from langbench.reporting.tables import Cell, words
 from langbench.reporting.tables import Column as Heading
+from langbench.reporting.theory import c_rasp_verdict
 
 
 @dataclass(frozen=True)
@@ -195,6 +196,8 @@ def _notes(entries: Sequence[Entry], task: str, rules: Rules) -> list[str]:
     for claim in rules.theory:
         if task in claim.tasks and (names := [name for name in (*claim.can, *claim.cannot) if name in claimed]):
             notes.append(f"Theory for {captions.series(names)}: {claim.why}")
+    if task in rules.c_rasp:
+        notes.append(f"The language is {c_rasp_verdict(rules.c_rasp[task])}")
     notes += [f"{entry.name} was stopped {why:.300}" for entry in entries for why in cells.stops(entry, task, rules)]
     return notes + [note for entry in entries for note in _failures(entry, task)]
 

@@ -11,7 +11,7 @@ from langbench.leaderboard.documents import Document, Record
 from langbench.leaderboard.scales import NoScale, Scale
 from langbench.results.trials import MODEL, model_changes, train_changes
 
-COMMENTARY = "description", "floor", "columns", "theory"  # the keys that decide no run and no score
+COMMENTARY = "description", "floor", "columns", "theory", "c_rasp"  # the keys that decide no run and no score
 
 
 class TaskRecord(Record):
@@ -57,6 +57,7 @@ class Rules(Document):
     ranking: Column | None = None  # what a file of format 1 has in place of scales, which `open_board` then adds
     columns: list[Column]
     theory: list[Claim] = Field(default_factory=list)
+    c_rasp: dict[str, bool] = Field(default_factory=dict)  # for the tasks on which it could be decided
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

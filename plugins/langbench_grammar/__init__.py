@@ -13,4 +13,10 @@ def langbench_languages() -> dict[str, type[langbench.Language]]:
 
 @langbench.hookimpl
 def langbench_formats() -> dict[str, Any]:
-    return {"cfg": files.CfgFormat(), "cfg3": files.Cfg3Format()}
+    return {
+        "cfg": files.CfgFormat(),
+        "gr": files.GrFormat(),
+        "gbnf": files.GbnfFormat(),
+        "lark": files.LarkFormat(),
+        "cfg3": files.Cfg3Format(),
+    }

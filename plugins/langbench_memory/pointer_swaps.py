@@ -28,7 +28,7 @@ class State(NamedTuple):
 class PointerSwaps(Wide):
     """A table of bits, pointers into it, and swaps of two pointers. The answer is the bit at the first pointer."""
 
-    bits: int = 16
+    bits: int = 8
     pointers: int = 5
     stop: float = 0.1  # the chance that the answer comes next, once the pointers are set
 
@@ -120,7 +120,7 @@ class PointerSwaps(Wide):
         return ids[places < lengths[:, None]], np.append(0, np.cumsum(lengths))
 
     def _first_pointer(self, ids: np.ndarray) -> np.ndarray:
-        """[strings, longest + 1]: where in the table it points after each prefix, or 0 until all the pointers are set."""
+        """[strings, longest + 1]: where in the table it points after each prefix, or 0 until all are set."""
         ready, first = self.bits + self.pointers, np.zeros((len(ids), ids.shape[1] + 1), dtype=np.int64)
         pointers, rows = (ids[:, self.bits : ready] - 2) % self.bits, np.arange(len(ids))[:, None]
         for length in range(ready, ids.shape[1] + 1):

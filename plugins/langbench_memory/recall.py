@@ -219,11 +219,11 @@ class Recall(Wide):
         """The first steps of a Fisher–Yates shuffle of all the keys, begun again at each rank 0."""
         keys: list[int] = []
         moved: dict[int, int] = {}
-        for rank, pick in zip(ranks.tolist(), rng.integers(ranks, self.keys).tolist(), strict=True):
+        for rank, place in zip(ranks.tolist(), rng.integers(ranks, self.keys).tolist(), strict=True):
             if rank == 0:
                 moved.clear()
-            keys.append(moved.get(pick, pick))
-            moved[pick] = moved.get(rank, rank)
+            keys.append(moved.get(place, place))
+            moved[place] = moved.get(rank, rank)
         return np.array(keys, dtype=np.int32)
 
     def batch_probs(self, strings: Strings) -> np.ndarray:

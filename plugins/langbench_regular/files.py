@@ -71,18 +71,19 @@ class PAutomaCFormat:
 
 @dataclass(frozen=True)
 class Jflap(langbench.MachineLanguage):
-    """A finite automaton, a regular expression or a grammar from JFLAP."""
+    """A finite automaton, a regular expression, a grammar or a pushdown automaton from JFLAP."""
 
     path: Path
     mean_length: float | None = None
     symbols: str | None = None
+    accept: Literal["final_state", "empty_stack"] | None = None  # by default by final state, if there is one
 
     def build(self) -> FiniteAutomaton | GrammarProcess:
-        return read_jflap(self.path, self.mean_length, self.symbols)
+        return read_jflap(self.path, self.mean_length, self.symbols, self.accept)
 
 
 class JflapFormat:
-    """JFLAP's finite automata, regular expressions and grammars."""
+    """JFLAP's finite and pushdown automata, regular expressions and grammars."""
 
     suffixes = (".jff", ".jflap")
     read = Jflap

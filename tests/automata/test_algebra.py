@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sympy import QQ
 from sympy.combinatorics import Permutation, PermutationGroup
+from sympy.polys.matrices import DomainMatrix
 
 import langbench
 from langbench.automata import FiniteAutomaton, classify
+from langbench.automata.c_rasp import in_c_rasp
 from support import all_strings
 
 
@@ -94,3 +97,55 @@ def test_a_monoid_past_the_limit_is_refused():
         classify(automaton)
     with pytest.raises(langbench.InputError, match="as_automaton"):
         classify(langbench.language("parity"))
+
+
+@pytest.mark.parametrize(
+    ("is_in", "patterns", "names"),
+    [
+        (True, ["(ab)*", "(ab|bbaa)*", "(ab|ba)*", "((ab)+b+){3}"], ["first", "d_n", "tomita1", "tomita2", "tomita7"]),
+        (
+            False,
+            ["(ab|aabb)*", "(a|b)*b", "(ab|bba)*", "((ab)+b+)+"],
+            ["parity", "even_pairs", "flip_flop", "tomita3", "tomita4", "tomita5", "tomita6"],
+        ),
+    ],
+)
+def test_the_published_verdicts_on_c_rasp(is_in, patterns, names):
+    found = [*(classified("regex", pattern=pattern) for pattern in patterns), *map(classified, names)]
+    assert [each.c_rasp for each in found] == [is_in] * len(found)
+
+
+def by_null_spaces(transitions):
+    """The definition, for a strongly connected automaton, with the weights as unknowns beside the potentials."""
+    arcs = [(state, symbol, target) for (state, symbol), target in np.ndenumerate(transitions) if target >= 0]
+    count, blocks = len(transitions), [0] * len(transitions)
+    for _ in range(count):
+        equations = np.zeros((len(arcs), 4 * count), dtype=int)
+        for row, (source, symbol, target) in zip(equations, arcs, strict=True):
+            np.add.at(row, [target, source, count + 3 * blocks[source] + symbol], [1, -1, -1])
+        solutions = DomainMatrix.from_list(equations.tolist(), QQ).nullspace().to_list()
+        potentials = list(zip(*solutions, strict=True))[:count]
+        blocks = [potentials.index(potential) for potential in potentials]
+    return len(set(blocks)) == count
+
+
+def test_c_rasp_agrees_with_sympys_null_spaces():
+    rng, verdicts = np.random.default_rng(0), []
+    for count in rng.integers(2, 9, 150):
+        transitions = np.where(rng.random((count, 3)) < 0.15, rng.integers(count, size=(count, 3)), -1)
+        transitions[range(count), rng.integers(3, size=count)] = np.roll(range(count), -1)
+        verdicts.append(in_c_rasp(transitions))
+        assert verdicts[-1] == by_null_spaces(transitions)
+    assert 30 < sum(verdicts) < 120
+
+
+def test_c_rasp_needs_no_monoid():
+    found = classified("dyck", k=1, m=199)  # whose monoid has millions of elements
+    assert found.c_rasp
+    with langbench.limits(states=1000):
+        small, large = classified("dyck", k=1, m=20), classified("word_problem", group="Z40")
+    assert (small.c_rasp, large.monoid_size) == (True, 82)
+    with pytest.raises(langbench.Unsupported, match="syntactic monoid"):
+        _ = small.star_free
+    with pytest.raises(langbench.Unsupported, match=r"pairs of 40 connected states .* limits\.states"):
+        _ = large.c_rasp

@@ -43,3 +43,9 @@ def test_what_needs_options_is_shown_without_them(cli):
 def test_bad_input_is_still_refused(cli, words):
     Path("bad.att").write_text("0 1 a b c d e f\n")
     assert cli("show", *words).code == 2
+
+
+def test_the_verdict_on_c_rasp_comes_with_its_scope(cli):
+    assert "C-RASP in C-RASP, so a Transformer with no positional encoding" in shown(cli, "language=tomita2")
+    assert all(text in shown(cli, "language=parity") for text in ("not in C-RASP", "does not cover rotary"))
+    assert "C-RASP" not in shown(cli, "language=random_automaton")  # no string can be wrong

@@ -107,7 +107,7 @@ def test_words_as_terminals(tmp_path):
         ("S -> [1] 'a'", "line 1: 'a' follows a weight"),
         ("\nS -> 'a", "line 2: a ' is never closed"),
         ("S -> ‘a’", "curly quote"),
-        ("S -> ( S )", r"'\(' cannot stand here"),
+        ("S -> ( S ) | 'a'", r"'\(' cannot stand here"),
         ("S -> 'a' | # S", "could be a terminal or start a comment"),
         ("S -> 'New York'", "cannot hold a space"),
         ("S A -> 'a'", "line 1: a rule is one nonterminal"),

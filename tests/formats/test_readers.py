@@ -74,7 +74,7 @@ def test_jflap_words_ranges_and_epsilon(tmp_path):
         (jflap((3, "x[0-9]", 5)), "not one rising range"),
         (jflap((3, "[9-0]", 5)), "not one rising range"),
         ("<structure><type>re</type><expression>x|y</expression></structure>", r"'\|' in the expression is a symbol"),
-        (jflap((3, "x", 5), kind="pda"), "a JFLAP 'pda'"),
+        (jflap((3, "x", 5), kind="turing"), "a JFLAP 'turing'"),
         (jflap((3, "x", 5)).replace("<initial/>", ""), "one initial state"),
         (jflap((3, "x", 5))[:-5], "not well-formed XML.*line 2"),
         ('<!DOCTYPE s [<!ENTITY a "aa">]><structure>&a;</structure>', "entities"),

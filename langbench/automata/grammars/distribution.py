@@ -36,8 +36,7 @@ def grammar_distribution(grammar: Grammar, normalize: Normalize = False, mean_le
         if normalize:
             raise InputError("language.normalize is for a grammar with weights")
         grammar = _default_weights(replace(grammar, rules=tuple(dict.fromkeys(grammar.rules))).trim())
-        if mean_length is None and _longest(grammar) == math.inf:
-            mean_length = _shortest(grammar) + EXTRA_LENGTH
+        mean_length = default_mean_length(grammar) if mean_length is None else mean_length
         normalize = "global"
     elif normalize != "global":
         grammar = _rescaled(grammar, math.inf if normalize else TOLERANCE)
@@ -53,6 +52,11 @@ def grammar_distribution(grammar: Grammar, normalize: Normalize = False, mean_le
         raise InputError("the mean length of the grammar's strings is infinite; language.mean_length sets a finite one")
     check_limit("string_length", mean, f"the grammar's mean length of {mean:,.0f}")
     return grammar
+
+
+def default_mean_length(grammar: Grammar) -> float | None:
+    """For a trim grammar; None if it has finitely many members."""
+    return _shortest(grammar) + EXTRA_LENGTH if _longest(grammar) == math.inf else None
 
 
 def mean_length_of(grammar: Grammar) -> float:

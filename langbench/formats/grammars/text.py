@@ -1,4 +1,4 @@
-"""NLTK's text for grammars: `S -> NP VP [0.7] | 'hello' [0.3]`, with or without the weights."""
+"""Grammars as text, chiefly NLTK's: `S -> NP VP [0.7] | 'hello' [0.3]`, with or without the weights."""
 
 import re
 from collections.abc import Iterator
@@ -9,94 +9,122 @@ from langbench.automata.grammars.grammar import Symbol, check_size
 from langbench.core.errors import InputError
 from langbench.core.files import located, read_lines
 from langbench.formats import common
-from langbench.formats.grammars.common import grammar_of, warn_of_unused_rules
+from langbench.formats.grammars.common import Statement, grammar_of, split_at_arrow, warn_of_unused_rules
+from langbench.formats.grammars.unquoted import unquoted_rules
 
-NAME = r"[\w/](?:[\w/^<>]|-(?!>))*"
-LEFT = re.compile(rf"({NAME})\s*(?:->|→|::=)")
-START = re.compile(rf"%\s*start\s+({NAME})\s*(#.*)?")
+START = re.compile(r"%\s*start\s+(\S+)\s*(?:#.*)?|Grammar with \d+ productions \(start state = (\S+)\)")
 TOKEN = re.compile(
-    rf"""(?P<name>{NAME})|(?P<terminal>'[^']*'|"[^"]*")|(?P<weight>\[[^\[\]]*\])|(?P<bar>\|)|(?P<comment>\#.*)|\S"""
+    r"""(?P<name>[\w/](?:[\w/^<>]|-(?!>))*)|(?P<terminal>'[^']*'|"[^"]*")|(?P<weight>\[[^\[\]]*\])|(?P<bar>\|)"""
+    r"|(?P<comment>\#.*)|\S"
 )
+WORD = re.compile(r"\S+")
+QUOTED = re.compile(r"""(?<![\w'])'[^']+'|'[^'\s]+'|"[^"]+"|[‘“][^’”]+[’”]""")
+POUND_RULE = re.compile(r"# -> '\S+'( \[\S+\])?")  # the Penn Treebank has the label #
 
 
 def read_cfg(path: str | Path, symbols: str | None = None) -> Grammar:
-    """The grammar as it is written. Terminals are quoted, and an empty alternative is the empty string.
+    """The grammar as it is written. Terminals are quoted, or nothing is. An empty alternative is the empty string.
 
     Args:
         path: The file, which may be gzipped.
         symbols: Further terminals, with spaces between them or one character each.
     """
-    rules: list[Rule] = []
-    lines: list[int] = []  # of each rule
-    start, size = None, 0
-    for number, line in _statements(read_lines(path)):
-        with located(path, number):
-            if line.startswith("%"):
-                if start is not None or not (found := START.fullmatch(line)):
-                    raise InputError("the only directive is one `%start NAME`")
-                start = Nonterminal(found[1])
-                continue
-            for rule in _rules(line, rules[-1].left if rules else None):
-                check_size(size := size + 1 + len(rule.right))
-                if rules and (rule.weight is None) != (rules[0].weight is None):
-                    raise InputError("give every alternative a weight, such as [0.5], or give none")
-                rules.append(rule)
-                lines.append(number)
-    defined = {rule.left for rule in rules}
-    for rule, number in zip(rules, lines, strict=True):
-        if undefined := [child for child in rule.children if child not in defined]:
-            advice = "put a terminal in quotes, and write nothing for the empty string"
-            raise InputError(f"{path}, line {number}: {undefined[0]} has no rule; {advice}")
+    statements, start = [], None
+    for statement in _statements(read_lines(path)):
+        if (found := START.fullmatch(statement.text)) and start is None:
+            start = Nonterminal(found[1] or found[2])
+        elif statement.text.startswith("%"):
+            raise InputError(f"{path}, line {statement.line}: the only directive is one `%start NAME`")
+        else:
+            statements.append(statement)
+    sides = [split for _, text in statements if (split := split_at_arrow(text))]
+    labels = {left for left, _ in sides}
+    rights = (" ".join(word for word in right.split() if word not in labels) for _, right in sides)
+    if not statements or any(QUOTED.search(right) for right in rights):
+        rules = _quoted_rules(statements, labels, path)
+    else:
+        rules, marked = unquoted_rules(statements, path)
+        start = start or marked
     with located(path):
         grammar = grammar_of(rules, start, symbols)
     warn_of_unused_rules(grammar, path, "a line `%start NAME` names the start symbol")
     return grammar
 
 
-def _statements(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each with the number of its first line. A backslash at the end of a line joins the next one to it."""
+def _statements(lines: list[str]) -> Iterator[Statement]:
+    """A backslash at the end of a line joins the next one to it."""
     parts: list[str] = []
     for number, line in enumerate(map(str.strip, [*lines, ""]), 1):
         if line.endswith("\\") and not line.startswith("#"):
             parts.append(line[:-1])
             continue
-        if (statement := " ".join([*parts, line]).strip()) and not statement.startswith("#"):
-            yield number - len(parts), statement
+        text = " ".join([*parts, line]).strip()
+        if text and (not text.startswith("#") or POUND_RULE.fullmatch(text)):
+            yield Statement(number - len(parts), text)
         parts = []
 
 
-def _rules(line: str, previous: Nonterminal | None) -> Iterator[Rule]:
+def _quoted_rules(statements: list[Statement], labels: set[str], path: str | Path) -> list[Rule]:
+    rules: list[Rule] = []
+    size = 0
+    for line, text in statements:
+        with located(path, line):
+            for rule in _rules(text, labels, rules[-1].left if rules else None):
+                check_size(size := size + 1 + len(rule.right))
+                if rules and (rule.weight is None) != (rules[0].weight is None):
+                    raise InputError("give every alternative a weight, such as [0.5], or give none")
+                rules.append(rule)
+    return rules
+
+
+def _rules(text: str, labels: set[str], previous: Nonterminal | None) -> Iterator[Rule]:
     """The alternatives on a line. One that starts with a bar goes on from the line before."""
-    if found := LEFT.match(line):
-        left, begin = Nonterminal(found[1]), found.end()
-    elif line.startswith("|") and previous is not None:
-        left, begin = previous, 1
+    if split := split_at_arrow(text):
+        left, rest = Nonterminal(split[0]), split[1]
+    elif text.startswith("|") and previous is not None:
+        left, rest = previous, text[1:]
     else:
-        raise InputError(f"a rule is one nonterminal, an arrow and alternatives, as in S -> 'a' S, not {line[:40]!r}")
+        raise InputError(f"a rule is one nonterminal, an arrow and alternatives, as in S -> 'a' S, not {text[:40]!r}")
     right: list[Symbol] = []
     weight = None
-    for token in TOKEN.finditer(line, begin):
-        text = token[0]
-        if token.lastgroup == "bar":
+    for kind, token, is_spaced in _tokens(rest, labels):
+        if kind == "bar":
             yield Rule(left, tuple(right), weight)
             right, weight = [], None
-        elif token.lastgroup == "comment":
-            if not line[token.start() - 1].isspace() or not (right or weight is not None):
+        elif kind == "comment":
+            if not is_spaced or not (right or weight is not None):
                 raise InputError("# could be a terminal or start a comment; quote it, or give the comment its own line")
-        elif token.lastgroup is None:
-            raise InputError(_unexpected(text))
+        elif kind is None:
+            raise InputError(_unexpected(token))
         elif weight is not None:
-            raise InputError(f"{text[:40]} follows a weight, which must end its alternative")
-        elif token.lastgroup == "weight":
-            weight = common.weight(text[1:-1].strip())
-        elif token.lastgroup == "name":
-            right.append(Nonterminal(text))
-        elif terminal := text[1:-1]:
+            raise InputError(f"{token[:40]} follows a weight, which must end its alternative")
+        elif kind == "weight":
+            weight = common.weight(token.strip("[] \t"))
+        elif kind == "name":
+            if token not in labels:
+                advice = "put a terminal in quotes, and write nothing for the empty string"
+                raise InputError(f"{token[:60]} has no rule; {advice}")
+            right.append(Nonterminal(token))
+        elif terminal := token[1:-1]:
             if terminal.split() != [terminal]:
-                raise InputError(f"a symbol cannot hold a space, as {text[:40]} does; write two terminals, or use _")
+                raise InputError(f"a symbol cannot hold a space, as {token[:40]} does; write two terminals, or use _")
             right.append(terminal)
         check_size(len(right))
     yield Rule(left, tuple(right), weight)
+
+
+def _tokens(text: str, labels: set[str]) -> Iterator[tuple[str | None, str, bool]]:
+    """Each with its kind, and whether a space comes before it. A whole word that has rules is always a name."""
+    at = 0
+    while (token := TOKEN.search(text, at)) is not None:
+        kind, is_spaced = token.lastgroup, token.start() > at
+        if (is_spaced or at == 0) and (word := WORD.match(text, token.start())):
+            if word[0] in labels:
+                kind, token = "name", word
+            elif common.is_number(word[0]) and not word[0].isdecimal():
+                kind, token = "weight", word
+        yield kind, token[0], is_spaced
+        at = token.end()
 
 
 def _unexpected(character: str) -> str:
