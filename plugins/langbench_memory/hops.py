@@ -33,9 +33,9 @@ class Questions(NamedTuple):
 class Hops(Wide):
     """A cycle of names, as pairs in any order. Then questions ^k x, each followed by the k-th successor of x."""
 
-    names: int = 32  # a cycle has from 2 to this many
+    names: int = 16  # a cycle has from 2 to this many
     hops: int = 4  # the most in a question. Nor is k ever over half the cycle, or going backwards would be shorter
-    questions: int = 4  # each about another name, so a short cycle has fewer
+    questions: int = 6  # each about another name, so a short cycle has fewer
     stop: float = 0.15  # the chance that a cycle has no more names, given that it has so many
 
     only_answers_judged = True

@@ -1,7 +1,7 @@
 """State tracking: arithmetic, word problems, flip-flop and the Tomita languages."""
 
 import langbench
-from langbench_tracking import arithmetic, brackets, flip_flop, tomita, words
+from langbench_tracking import arithmetic, brackets, flip_flop, states, tomita, words
 
 
 @langbench.hookimpl
@@ -11,6 +11,7 @@ def langbench_languages() -> dict[str, type[langbench.Language]]:
         "modular_arithmetic_brackets": brackets.ModularArithmeticBrackets,
         "word_problem": words.WordProblem,
         "flip_flop": flip_flop.FlipFlop,
+        "state_prediction": states.StatePrediction,
         "tomita1": tomita.Tomita1,
         "tomita2": tomita.Tomita2,
         "tomita3": tomita.Tomita3,

@@ -273,3 +273,17 @@ def test_a_large_sample_of_brackets_has_the_strings_that_are_drawn_one_by_one(mo
     language = langbench.language("modular_arithmetic_brackets", modulus=modulus)
     by_kernel = language.sample(1024, np.random.default_rng(1), window)
     assert list(by_kernel) == list(langbench.Language.sample(language, 1024, np.random.default_rng(1), window))
+
+
+@pytest.mark.parametrize(("pattern", "is_in"), [("(ab|bbaa)*", True), ("(ab|aabb)*", False), ("ab?", True)])
+def test_two_prefixes_get_one_state_just_when_the_same_endings_match(pattern, is_in):
+    language, endings = langbench.language("state_prediction", pattern=pattern), all_strings("ab", 4)
+    answers = {"".join(string[1:-1:2]): string[-1] for string in members(language, 14)}
+    matching = {
+        "".join(prefix): tuple(bool(re.fullmatch(pattern, "".join(prefix + ending))) for ending in endings)
+        for prefix in all_strings("ab", 6)
+    }
+    assert answers.keys() == {prefix for prefix, matches in matching.items() if any(matches)}
+    pairs = {(answer, matching[prefix]) for prefix, answer in answers.items()}
+    assert len(pairs) == len(set(answers.values())) == len({matching[prefix] for prefix in answers})
+    assert langbench.automata.classify(language.as_automaton()).c_rasp == is_in
