@@ -11,7 +11,7 @@ from langbench.core.hooks import LoggedRun, hookimpl
 from langbench.core.language import Language
 from langbench.core.machine_language import MachineLanguage
 from langbench.core.metric import Batch, Climb, Metric, Prefixes, Score
-from langbench.core.model import Data, Model
+from langbench.core.model import Data, Family, Model
 from langbench.core.predictor import Predictor
 from langbench.core.strings import Strings, letters
 from langbench.loading.recipes import language
@@ -49,6 +49,7 @@ __all__ = [
     "BatchLanguage",
     "Climb",
     "Data",
+    "Family",
     "FramedModel",
     "InputError",
     "Language",

@@ -50,11 +50,24 @@ class Classification:
         """Whether the monoid has no group but the trivial one, which by Schützenberger's theorem is the same."""
         return not self.group_orders
 
+    @property
+    def counts_a_symbol(self) -> bool:
+        """Whether the repeats of some one symbol are counted modulo a number above 1."""
+        maps = settled = self._maps
+        for _ in range(maps.shape[1].bit_length()):
+            settled = np.take_along_axis(settled, settled, axis=1)
+        return bool((np.take_along_axis(maps, settled, axis=1) != settled).any())
+
+    @property
+    def _maps(self) -> Ints:
+        """[symbols, states + 1], with the dead state last."""
+        maps = np.pad(self._transitions, ((0, 1), (0, 0)), constant_values=-1).T
+        return maps % (len(self._transitions) + 1)
+
     @cached_property
     def _monoid(self) -> Ints:
-        maps = np.pad(self._transitions, ((0, 1), (0, 0)), constant_values=-1).T
         with limits(**self._limits):
-            return generated(maps % maps.shape[1])  # the dead state is the last
+            return generated(self._maps)
 
     @cached_property
     def _groups(self) -> list[Ints]:

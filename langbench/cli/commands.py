@@ -22,6 +22,9 @@ app = typer.Typer(
 )
 app.add_typer(leaderboard_commands.app, name="leaderboard")
 Words = Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...", show_default=False)]
+AllMetrics = Annotated[
+    bool, typer.Option("--all-metrics", help="Print all of one run's metrics, not just the main ones.")
+]
 
 
 class ConfigPart(StrEnum):
@@ -34,6 +37,7 @@ class ConfigPart(StrEnum):
 def run(
     words: Words = None,
     multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values given as a,b,c.")] = False,
+    all_metrics: AllMetrics = False,
     config: Annotated[bool, typer.Option("--config", help="Print one run's settings instead of running it.")] = False,
     cfg: Annotated[
         ConfigPart | None, typer.Option("--cfg", "-c", help="Print that part of Hydra's config instead of running.")
@@ -72,7 +76,7 @@ def run(
     elif config:
         running.print_settings(command)
     else:
-        raise typer.Exit(running.run(command, multirun))
+        raise typer.Exit(running.run(command, multirun, all_metrics))
 
 
 @app.command("list")
@@ -119,6 +123,7 @@ def score(
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A model's predictions for the exported dataset DIR.")
     ] = None,
+    all_metrics: AllMetrics = False,
 ) -> None:
     """Score the strings in a file, or a model's predictions for an exported dataset.
 
@@ -137,7 +142,7 @@ def score(
     if predictions is not None:
         from langbench.cli import exporting
 
-        raise typer.Exit(exporting.score_predictions(words, predictions))
+        raise typer.Exit(exporting.score_predictions(words, predictions, all_metrics))
     from langbench.cli import strings
 
     strings.score(words)
@@ -194,6 +199,25 @@ def prove(
     raise typer.Exit(proving.prove_runs(runs, proving.Options(seconds, allow_code, as_json, output, plot)))
 
 
+@app.command()
+def explain(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")],
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="The page, in place of RUN/explain.html.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    allow_code: Annotated[bool, typer.Option("--allow-code", help="Load the files that the run names.")] = False,
+) -> None:
+    """Say whether a network holds the language's state, and where it first goes wrong.
+
+    \b
+    langbench explain results/parity-transformer-ID
+    """
+    from langbench.cli import explaining
+
+    explaining.explain(run, output, as_json, allow_code)
+
+
 @app.command("compile")
 def compile_(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")],
@@ -248,12 +272,16 @@ def report(
     name: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=NAME", help="Show a model or a language under this name.")
     ] = None,
+    x: Annotated[
+        list[str] | None, typer.Option("--x", metavar="KEY", help="Draw each metric against this swept setting.")
+    ] = None,
 ) -> None:
     """Write a page, figures and tables from results.
 
     \b
     langbench report results/ -o report --select train.lr
     langbench report results/ --only model=lstm,gru --name lstm=LSTM --name gru=GRU
+    langbench report results/ --x model.layers
     """
     from langbench.cli import reporting
 
@@ -265,6 +293,7 @@ def report(
         only=only or [],
         exclude=exclude or [],
         names=name or [],
+        x=x or [],
     )
 
 
@@ -290,19 +319,20 @@ def rerun(
 def rescore(
     words: Annotated[list[str], typer.Argument(metavar="RUN... KEY=VALUE...")],
     allow_code: Annotated[bool, typer.Option("--allow-code", help="Load the files that the results name.")] = False,
+    all_metrics: AllMetrics = False,
 ) -> None:
     """Score stored runs on other test strings, with no training.
 
     Each RUN is a run's folder, or a folder of them. The new results go beside the old, and keep the model's
     options and seed, so they pool. Keys: protocol.splits, protocol.threshold, protocol.search, protocol.ladder,
-    model.loops, metrics, device, results and force.
+    protocol.bins, model.loops, metrics, device, results and force.
 
     \b
     langbench rescore results/ 'protocol.splits.far={lengths:[500,600]}'
     """
     from langbench.cli import rescoring
 
-    raise typer.Exit(rescoring.rescore(words, allow_code))
+    raise typer.Exit(rescoring.rescore(words, allow_code, all_metrics))
 
 
 @app.command("new-plugin")

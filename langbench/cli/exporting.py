@@ -66,7 +66,7 @@ def _export_dataset(words: list[str], folder: Path) -> None:
     print(f"saved {folder}, with these strings: {sizes}", file=sys.stderr)
 
 
-def score_predictions(words: list[str], path: Path) -> int:
+def score_predictions(words: list[str], path: Path, all_metrics: bool) -> int:
     folders = [word for word in words if "=" not in word or os.path.isdir(word)]  # noqa: PTH112 - any text may come
     if len(folders) != 1:
         raise InputError(f"give the one folder that `langbench export` wrote, not {len(folders)}")
@@ -95,7 +95,7 @@ def score_predictions(words: list[str], path: Path) -> int:
             stored = run_into(RunSpec(feed=feed, model=recording, metrics=metrics), job.results, force=job.force)
     if stored.result.status == "failed":
         raise RunFailed(f"the run failed: {stored.result.reason}")
-    show(result_table(stored.result))
+    show(result_table(stored.result, all_metrics))
     skipped = f"skipped: {stored.path} has these predictions already; force=true scores them again"
     print(skipped if stored.skipped else f"saved {stored.path}", file=sys.stderr)
     return 0

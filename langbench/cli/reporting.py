@@ -21,6 +21,7 @@ def report(
     only: Sequence[str],
     exclude: Sequence[str],
     names: Sequence[str],
+    x: Sequence[str],
 ) -> None:
     """Write a report, and print its warnings.
 
@@ -32,12 +33,13 @@ def report(
         only: Filters, as `KEY=VALUES`, of the runs to keep.
         exclude: The same, of those to leave out.
         names: Display names, as `LABEL=NAME`.
+        x: Keys against which each metric is drawn.
     """
     output = output.expanduser()
     if output.exists() and not output.is_dir():
         raise InputError(f"-o {output}: this is a file, and a report is a folder")
-    select, metrics = ([name for text in given for name in text.split(",")] for given in (select, metrics))
-    view = View(select, parse_filter("--only", only), parse_filter("--exclude", exclude), Names(parse_names(names)))
+    select, metrics, x = ([name for text in given for name in text.split(",")] for given in (select, metrics, x))
+    view = View(select, parse_filter("--only", only), parse_filter("--exclude", exclude), Names(parse_names(names)), x)
     tasks, warnings = load_tasks(folders, view, breakdowns=False)
     files = report_files(tasks, view, metrics, warnings)
     for warning in warnings:

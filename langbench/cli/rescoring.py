@@ -22,7 +22,7 @@ from langbench.tasks.protocol import Protocol
 KEYS = "model.loops", "metrics", "device", "results", "force"
 
 
-def rescore(words: Sequence[str], allow_code: bool) -> int:
+def rescore(words: Sequence[str], allow_code: bool, all_metrics: bool) -> int:
     """A run that cannot be rescored does not stop the others. Returns the exit code."""
     places = [word for word in words if "=" not in word or os.path.exists(word)]  # noqa: PTH110 - any text may come
     if not places:
@@ -49,7 +49,7 @@ def rescore(words: Sequence[str], allow_code: bool) -> int:
         else:
             _say(f"skipped: {done.path} has this already" if done.skipped else f"saved {done.path}")
     if found := [each.result for each in stored.values() if each.result.status != "failed"]:
-        show(result_table(found[0]) if len(found) == 1 else summary_table(found))
+        show(result_table(found[0], all_metrics) if len(found) == 1 else summary_table(found))
     return code
 
 

@@ -18,15 +18,15 @@ from langbench.sweeps.session import resolved
 from langbench.sweeps.words import Command
 
 
-def run(command: Command, multirun: bool) -> int:
+def run(command: Command, multirun: bool, all_metrics: bool) -> int:
     """Do the run or the sweep of `command`, and print its table. `multirun` is `-m`. Returns the exit code."""
     config = compose_first(command)
     if multirun or sweep.is_multirun(command, config):
         return _print_sweep(sweep.run_sweep(command, config), sweep.is_search(config), command.prove)
     require_single(command)
     if sweep.needs_launcher(command, config):
-        return _print_single(_stored(sweep.run_alone(command, config)))
-    return _print_single(_run_here(job_of(config)))
+        return _print_single(_stored(sweep.run_alone(command, config)), all_metrics)
+    return _print_single(_run_here(job_of(config)), all_metrics)
 
 
 def _run_here(job: Job) -> Stored:
@@ -40,11 +40,11 @@ def _stored(outcome: Outcome) -> Stored:
     return outcome.stored
 
 
-def _print_single(stored: Stored) -> int:
+def _print_single(stored: Stored, all_metrics: bool) -> int:
     if stored.result.status == "failed":
         _say(f"error: the run failed: {stored.result.reason}")
         return 1
-    show(result_table(stored.result))
+    show(result_table(stored.result, all_metrics, stored.path.parent))
     if stored.skipped:
         _say(f"skipped: {stored.path} has this run already; force=true repeats it")
     else:

@@ -71,6 +71,7 @@ class Batch:
     indices: Ints | None = None  # [strings]: where each stands in its split
     shortest: int = 0  # the least length in the split's window
     log_threshold: float = float("nan")
+    bins: int | tuple[int, ...] | None = None  # `protocol.bins`
     # For members, unless the model is a classifier.
     prefixes: Prefixes | None = None
     answers: Bools | None = None  # [prefixes]: whether an answer comes next
@@ -97,15 +98,19 @@ class Batch:
         return np.arange(len(begins)) - begins
 
     @cached_property
-    def solved(self) -> Bools | None:
-        """[strings]: whether the model is right at every prefix of each member. None without probabilities."""
+    def wrong(self) -> Bools | None:
+        """[prefixes]: where the model is not right in these members. None without probabilities."""
         if self.prefixes is None or self.answers is None or self.choices is None:
             return None
         p, log_q = self.prefixes.p, self.prefixes.log_q
-        wrong = wrong_prefixes(
+        return wrong_prefixes(
             p, log_q, self.log_threshold, self.excused_below, self.answers, self.choices, self.only_answers
         )
-        return np.asarray(self.per_string(wrong) == 0)
+
+    @cached_property
+    def solved(self) -> Bools | None:
+        """[strings]: whether the model is right at every prefix of each member. None without probabilities."""
+        return None if self.wrong is None else np.asarray(self.per_string(self.wrong) == 0)
 
     def shared(self, compute: Callable[["Batch"], T]) -> T:
         """`compute(batch)`, worked out once for all the metrics that ask."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeAlias
 
 from langbench.automata.process import Bools, Floats, Ints
 from langbench.core.capabilities import offers
@@ -14,6 +14,14 @@ from langbench.core.strings import Labelled, Strings
 from langbench.core.train import Train
 
 CurriculumState: TypeAlias = tuple[int, float, bool]  # a curriculum's stage, when that began, and `can_fail`
+Family: TypeAlias = Literal[
+    "bounded_state",  # a recurrence whose state stays within fixed bounds, such as a GRU
+    "nonnegative_diagonal",  # a diagonal linear recurrence with gates in [0, 1]
+    "real_diagonal",  # the same with gates in [−1, 1]
+    "nonnegative_eigenvalues",  # a linear recurrence whose matrices have no other eigenvalues
+    "transformer",
+    "transformer_without_positions",  # and without a convolution
+]
 
 
 class Curriculum(Protocol):
@@ -120,6 +128,11 @@ class HasParts(Protocol):
     @property
     def parts(self) -> Sequence[object]:
         """The models that it made from names in its options. Their code is part of a run's id."""
+
+
+class HasFamily(Protocol):
+    def family(self) -> Family | None:
+        """The kind of architecture, if theory knows its limits. A run then says when the language is beyond them."""
 
 
 class MayBeReference(Protocol):

@@ -50,6 +50,7 @@ PROTOCOL: dict[str, Any] = {
     "string_column": None,
     "label_column": None,
     "dataset_split": None,
+    "bins": None,
 }
 SPLIT: dict[str, Any] = {"lengths": None, "strings": 1000, "source": None}
 NEURAL: dict[str, Any] = {"hidden_size": None, "parameters": None, "weights": None, "saturate": False}

@@ -48,6 +48,11 @@ def option(key: str, value: Any) -> str:
     return f"{key}={text if isinstance(value, str) else text.replace(' ', '')}"
 
 
+def measured(value: float) -> str:
+    """As `number`, but what is left of a sum that should be 0 is 0."""
+    return number(0 if abs(value) < 1e-15 else value)
+
+
 def number(value: float) -> str:
     """Three significant digits, or more where three would round a share up to a perfect 1."""
     digits = 6 if value >= 1000 and float(value).is_integer() else 3  # a length is shown whole

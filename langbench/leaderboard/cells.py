@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from langbench.core.plain import number
+from langbench.core.plain import measured
 from langbench.leaderboard.entries import Entry, Run
 from langbench.leaderboard.rules import Column, Rules
 from langbench.leaderboard.scales import ROUNDING, KLScale, ReachScale
@@ -48,7 +48,7 @@ def mean(entry: Entry, task: str, column: Column) -> Cell:
     if len(values) < len(runs):
         return Cell()
     found = sum(values) / len(values)
-    return Cell(number(found).replace("inf", "∞"), found)
+    return Cell(measured(found).replace("inf", "∞"), found)
 
 
 def stops(entry: Entry, task: str, rules: Rules) -> list[str]:
@@ -119,7 +119,7 @@ def _ranked_value(run: Run, rules: Rules) -> str:
         return f"≥{value:.0f}" if value >= scale.rungs[-1] else f"{value:.0f}"
     if isinstance(scale, KLScale):
         return f"<{ROUNDING}" if value < ROUNDING else _two_digits(value)
-    return number(value).replace("inf", "∞")
+    return measured(value).replace("inf", "∞")
 
 
 def _two_digits(value: float) -> str:

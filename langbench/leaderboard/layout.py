@@ -12,10 +12,10 @@ from langbench.leaderboard.entries import ALLOWANCE, Entry
 from langbench.leaderboard.rules import Column, Rules
 from langbench.leaderboard.scales import KLScale
 from langbench.leaderboard.scores import RankedLearner, open_tasks, ranked_learners, task_score
+from langbench.measuring.theory import c_rasp_verdict
 from langbench.reporting.overlap import Overlap, greatest
 from langbench.reporting.tables import Cell, words
 from langbench.reporting.tables import Column as Heading
-from langbench.reporting.theory import c_rasp_verdict
 
 
 @dataclass(frozen=True)

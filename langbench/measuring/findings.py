@@ -54,7 +54,7 @@ class Rung(TypedDict):
 class LadderReport(TypedDict):
     """How a model's reach came about."""
 
-    rungs: list[Rung]  # those with members, up to the first that it failed
+    rungs: list[Rung]  # those with members, up to the first on which it solved almost nothing
     at_least: bool  # whether it failed none, so that its reach may be longer
     stopped: NotRequired[str]  # why a rung could not be tried
 

@@ -1,6 +1,7 @@
-"""Climbing the ladder of lengths, until the model fails a rung."""
+"""Climbing the ladder of lengths, until the model solves almost nothing."""
 
 import os
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from langbench.measuring.causality import CausalityCheck, NotCausal
 from langbench.measuring.findings import LADDER, LadderReport, MetricRow, Rung
 from langbench.measuring.scorer import NO_PROBABILITIES, NOTHING_ILLEGAL, Scorer, row_of
 from langbench.tasks.task import Task
+
+HOPELESS = 0.05  # the share solved under which a climb ends
 
 
 def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[list[MetricRow], LadderReport | None]:
@@ -35,12 +38,22 @@ def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[
 
 
 def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderReport:
+    """It goes on past a failed rung, to show how fast the model decays."""
     rungs: list[Rung] = []
-    for length in task.protocol.ladder.rungs:
+    ladder = task.protocol.ladder
+
+    def report(stopped: str | None = None, is_fault: bool = False) -> LadderReport:
+        has_failed = any(rung["solved"] < ladder.solved for rung in rungs)
+        found = LadderReport(rungs=rungs, at_least=not (has_failed or is_fault))
+        if stopped and not has_failed:  # or else it has no bearing on the reach
+            found["stopped"] = stopped
+        return found
+
+    for length in ladder.rungs:
         try:
             members = task.rung(length)
         except TooLarge as error:
-            return LadderReport(rungs=rungs, at_least=True, stopped=f"at {length}, {error}")
+            return report(f"at {length}, {error}")
         except Unsupported:  # no member has these lengths
             continue
         try:
@@ -49,23 +62,22 @@ def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderRepor
         except NotCausal:
             raise
         except Unsupported as error:  # the model has no answer for these strings, which is not to get them wrong
-            return LadderReport(rungs=rungs, at_least=True, stopped=f"at {length}, {error}")
+            return report(f"at {length}, {error}")
         except Exception as error:  # a model need not take strings beyond the splits', and its scores still stand
             if os.environ.get(TRACEBACK):
                 raise
-            return LadderReport(rungs=rungs, at_least=False, stopped=f"at {length}, {message_of(error)}")
+            return report(f"at {length}, {message_of(error)}", is_fault=True)
         distinct = len(np.unique(members.hashes()))
         rungs.append(
             Rung(length=length, solved=solved, strings=len(members), distinct=distinct, digest=members.digest())
         )
-        if solved < task.protocol.ladder.solved:
-            return LadderReport(rungs=rungs, at_least=False)
-    return LadderReport(rungs=rungs, at_least=True)
+        if solved < min(HOPELESS, ladder.solved):
+            break
+    return report()
 
 
 def _summary(report: LadderReport, needed: float) -> Climb:
-    rungs = report["rungs"]
-    if not rungs:
+    if not (rungs := report["rungs"]):
         return Climb(None, 0, report.get("stopped", "no rung of the ladder has members"))
-    reach = max((rung["length"] for rung in rungs if rung["solved"] >= needed), default=0)
-    return Climb(reach, sum(rung["strings"] for rung in rungs))
+    passed = list(takewhile(lambda rung: rung["solved"] >= needed, rungs))
+    return Climb(passed[-1]["length"] if passed else 0, sum(rung["strings"] for rung in rungs[: len(passed) + 1]))

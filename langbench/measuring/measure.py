@@ -78,7 +78,7 @@ def _scorer(predictor: Fitted, feed: Feed, metrics: Mapping[str, Metric]) -> tup
         pairs, notes["not_exact"] = None, str(error)
     log_threshold = float(log(np.array(np.nan if threshold is None else threshold)))
     excused_below = 0.0 if threshold is None else feed.task.excused_below
-    return Scorer(feed.language, predictor, metrics, log_threshold, pairs, excused_below), notes
+    return Scorer(feed.language, predictor, metrics, log_threshold, pairs, excused_below, feed.protocol.bins), notes
 
 
 def _checked_on_splits(predictor: Fitted, tests: list[TestSet], feed: Feed) -> CausalityCheck:

@@ -39,6 +39,7 @@ class Scorer:
     log_threshold: float
     pairs: Pairs | None
     excused_below: float = 0.0
+    bins: int | tuple[int, ...] | None = None
     excused_ids: set[int] = field(default_factory=set)  # the symbols that were that rare after some prefix
     mistakes: list[tuple[tuple[int, ...], str]] = field(default_factory=list)  # ids, and the split
     near_miss_mistakes: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
@@ -103,12 +104,12 @@ class Scorer:
 
     def _members(self, strings: Strings) -> Batch:
         if not offers(self.predictor, Predicts):
-            return Batch(strings=strings, members=True, accepted=self._accepted(strings))
+            return Batch(strings=strings, members=True, accepted=self._accepted(strings), bins=self.bins)
         log_q = predict(self.predictor, strings)
         if self.pairs is not None:
             self.pairs.check(strings, log_q)
         features = features_of(self.language, strings)
-        return replace(self._graded(strings, log_q), features=features, closers=self._closers)
+        return replace(self._graded(strings, log_q), features=features, closers=self._closers, bins=self.bins)
 
     def _graded(self, members: Strings, log_q: Floats) -> Batch:
         batch = graded_batch(self.language, members, log_q, self.log_threshold, self.excused_below)
@@ -121,7 +122,10 @@ class Scorer:
         return closers_of(self.language)
 
     def _others(self, strings: Strings) -> Batch:
-        return Batch(strings=strings, members=False, accepted=self._accepted(strings), log_threshold=self.log_threshold)
+        accepted = self._accepted(strings)
+        return Batch(
+            strings=strings, members=False, accepted=accepted, log_threshold=self.log_threshold, bins=self.bins
+        )
 
     def _accepted(self, strings: Strings) -> Bools:
         if not offers(self.predictor, Predicts):

@@ -1,6 +1,6 @@
 """A linear recurrence with given weights, s′ = A(x)·s + b(x), run in float32."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
@@ -84,17 +84,25 @@ class LinearRecurrence(Predictor):
         return states @ self.table
 
     def next_log_probs(self, strings: Strings) -> Floats:
-        probs = torch.empty(len(strings.ids) + len(strings), len(self.alphabet) + 1)
+        return self._after_each_prefix(strings, self.probs).log().log_softmax(dim=1).numpy()
+
+    def cells(self, strings: Strings) -> Floats:
+        """[Σ(length + 1), width]: the state after each prefix."""
+        return self._after_each_prefix(strings, lambda states: states).numpy()
+
+    def _after_each_prefix(self, strings: Strings, read: Callable[[Tensor], Tensor]) -> Tensor:
+        """In float64."""
+        found = torch.empty(len(strings.ids) + len(strings), read(self.initial[None]).shape[1])
         order = np.argsort(-strings.lengths, kind="stable")  # longest first, so those still running are a prefix of it
         lengths, ids = strings.lengths[order], torch.from_numpy(strings.ids.astype(np.int64))
         symbols_at, rows_at = torch.from_numpy(strings.offsets[order]), torch.from_numpy(strings.prefix_offsets[order])
         states, previous = self.initial.expand(len(order), -1), torch.full((len(order),), len(self.alphabet))
         for time in range(lengths.max(initial=-1) + 1):
-            probs[rows_at[: len(states)] + time] = self.probs(states)
+            found[rows_at[: len(states)] + time] = read(states)
             running = int(np.count_nonzero(lengths > time))
             symbols = ids[symbols_at[:running] + time]
             states, previous = self.advance(states[:running], previous[:running], symbols), symbols
-        return probs.double().log().log_softmax(dim=1).numpy()
+        return found.double()
 
     def start(self) -> Hashable:
         return self.initial.numpy().tobytes(), len(self.alphabet)

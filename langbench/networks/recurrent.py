@@ -1,7 +1,7 @@
 """Networks with given weights, laid out as `torch.nn.RNN` and `LSTM` lay theirs out."""
 
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -73,7 +73,15 @@ class Recurrent(Predictor):
         return (hidden.to_sparse() if self.sparse and self.width >= SPARSE_FROM else hidden) @ torch.from_numpy(weights)
 
     def next_log_probs(self, strings: Strings) -> Floats:
-        logits = torch.empty(len(strings.ids) + len(strings), len(self.alphabet) + 1)
+        return self._after_each_prefix(strings, self.logits).log_softmax(dim=1).numpy()
+
+    def cells(self, strings: Strings) -> Floats:
+        """[Σ(length + 1), width]: c after each prefix, or h if there is no c."""
+        return self._after_each_prefix(strings, lambda state: state[:, (self.vectors - 1) * self.width :]).numpy()
+
+    def _after_each_prefix(self, strings: Strings, read: Callable[[Tensor], Tensor]) -> Tensor:
+        """In float64."""
+        found = torch.empty(len(strings.ids) + len(strings), read(torch.zeros(1, self.vectors * self.width)).shape[1])
         ids = torch.from_numpy(strings.ids.astype(np.int64))
         order, size = np.argsort(-strings.lengths, kind="stable"), self._at_once
         for begin in range(0, len(order), size):
@@ -85,19 +93,10 @@ class Recurrent(Predictor):
             )
             state = torch.zeros(len(group), self.vectors * self.width)
             for time in range(lengths[0] + 1):
-                logits[rows_at[: len(state)] + time] = self.logits(state)
+                found[rows_at[: len(state)] + time] = read(state)
                 running = int(np.count_nonzero(lengths > time))
                 state = self.advance(state[:running], ids[symbols_at[:running] + time])
-        return logits.double().log_softmax(dim=1).numpy()
-
-    def cells(self, strings: Strings) -> Floats:
-        """[Σ(length + 1), width]: c after each prefix, or h if there is no c."""
-        states = []
-        for ids in np.split(strings.ids, strings.offsets[1:-1]):
-            states.append(torch.zeros(1, self.vectors * self.width))
-            for symbol in torch.from_numpy(ids).long():
-                states.append(self.advance(states[-1], symbol[None]))
-        return torch.cat(states)[:, (self.vectors - 1) * self.width :].double().numpy()
+        return found.double()
 
     def start(self) -> Hashable:
         return b""

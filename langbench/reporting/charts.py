@@ -68,8 +68,9 @@ class Chart:
     log_x: bool = False
     log_y: bool = False
     categories: list[str] | None = None  # the names of x = 0, 1, ...
-    x_ticks: list[int] | None = None  # of a log axis, from end to end
+    x_ticks: Sequence[float] | None = None  # from end to end
     is_share: bool = False  # whether its axis runs from 0 to 1, whatever the values
+    least_label: str = "$<10^{-9}$"  # on a log axis, of the line for 0 and whatever is as small
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Grid:
 class Scale:
     """Heights for values. Those that the axis cannot show get a line of their own, beyond its end."""
 
-    def __init__(self, values: list[float], log: bool) -> None:
+    def __init__(self, values: list[float], log: bool, least_label: str) -> None:
         self.log = log
         plain = [self._raw(value) for value in values if math.isfinite(value) and not (log and value < TINY)]
         low, high = min(plain, default=0.0), max(plain, default=0.0)
@@ -96,7 +97,7 @@ class Scale:
         gap = (high - low or 1) * 0.12
         self.low, self.high, self.under, self.over = low, high, low - gap, high + gap
         heights = set(map(self.height, values))
-        self.extra = {self.under: "$<10^{-9}$" if log else "−∞", self.over: "∞"}
+        self.extra = {self.under: least_label if log else "−∞", self.over: "∞"}
         self.extra = {height: label for height, label in self.extra.items() if height in heights}
 
     def height(self, value: float) -> float:
@@ -195,7 +196,7 @@ def _scale(charts: Sequence[Chart]) -> Scale:
     spots = [spot for chart in charts for line in chart.lines for piece in line.pieces for spot in piece]
     levels = [mark.start for chart in charts for mark in chart.marks if mark.axis == "y"]
     ends = [0.0, 1.0] if charts[0].is_share else []
-    return Scale([*(y for spot in spots for y in spot[1:]), *levels, *ends], charts[0].log_y)
+    return Scale([*(y for spot in spots for y in spot[1:]), *levels, *ends], charts[0].log_y, charts[0].least_label)
 
 
 def _draw_chart(panel: Axes, chart: Chart, scale: Scale) -> list[Any]:
@@ -239,6 +240,9 @@ def _x_axis(panel: Axes, chart: Chart) -> None:
             panel.set_xlim(chart.x_ticks[0] / 1.3, chart.x_ticks[-1] * 1.3)
         panel.xaxis.set_major_formatter("{x:g}")
         panel.xaxis.set_minor_locator(NullLocator())
+    elif chart.x_ticks:
+        panel.set_xticks(chart.x_ticks[:: math.ceil(len(chart.x_ticks) / 8)])
+        panel.xaxis.set_major_formatter("{x:g}")
     else:
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
         panel.xaxis.set_major_formatter("{x:,.0f}")

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 from langbench.reporting.charts import Chart, Line, Mark, Spot
 from langbench.reporting.groups import Group, Key, Task, in_legend, natural
+from langbench.reporting.labels import SIZES
 from langbench.reporting.palette import Palette
 from langbench.reporting.quantities import in_words, is_kl, with_unit
 from langbench.reporting.runs import code_floor, learning_curve, read_run
@@ -21,13 +23,13 @@ from langbench.results.result import SplitRecord
 from langbench.results.trials import INCOMPARABLE, are_validated_alike
 
 LINES, REFERENCES, CURVES = 12, 3, 5  # at most, in one chart: of learners, of references, and of one model's seeds
-SIZES = "model.hidden_size", "model.parameters"
+BY_POSITION = "answer_by_position", "next_set_by_position"  # the first that has values is a main figure
 BY_LENGTH = {"kl_by_length": "kl_per_token", "recognition_by_length": "recognition_accuracy"}
 LENGTH = "Length of the string"
 FEATURES = {"position": "length of the prefix", "kind": "kind of non-member", "place": "place of the first error"}
 SPREAD = "Means over seeds; a bar spans the seeds."
 CLIMBS = (
-    f"A line for each of a model's first {CURVES} seeds. It ends at the first length at which the seed fails. "
+    f"A line for each of a model's first {CURVES} seeds. It ends where the seed solves almost nothing. "
     "Lines are moved a little sideways, so that none hides another."
 )
 
@@ -51,7 +53,8 @@ class Sketch:
         for name in "solved_by_length", *BY_LENGTH:
             if (chart := self.by_length(name, {group: in_legend(group.label, [group]) for group in self.shown})).lines:
                 yield name, chart
-        if key := self.task.headline("kl_per_token"):
+        yield from islice(chain.from_iterable(self._breakdowns([name]) for name in BY_POSITION), 1)
+        if (key := self.task.headline("kl_per_token")) and self._has_swept_width:
             yield from self._by_width(key, "kl_by_width")
         if any(code_floor(run) for run in self.task.runs):
             yield from self._by_width(("kl_per_string", "natural", None), "kl_per_string_by_width")
@@ -59,9 +62,19 @@ class Sketch:
         yield from self._learning()
 
     def breakdowns(self) -> Iterator[tuple[str, Chart]]:
+        measured = dict.fromkeys(key[0] for key in self._sliced)
+        main = [name for name in BY_POSITION if name in measured][:1]
+        return self._breakdowns([name for name in measured if name not in (*BY_LENGTH, *main)])
+
+    @property
+    def _has_swept_width(self) -> bool:
+        found = families(self.ordered, [*SIZES, *self.view.select])
+        return any(len({group.model.get("hidden_size") for group in family if group.finished}) > 1 for family in found)
+
+    def _breakdowns(self, metrics: Sequence[str]) -> Iterator[tuple[str, Chart]]:
         found: dict[tuple[str, str], dict[str, list[Key]]] = defaultdict(lambda: defaultdict(list))
         for key in self._sliced:
-            if key[0] not in BY_LENGTH:
+            if key[0] in metrics:
                 found[key[0], _parts(key)[0]][key[1]].append(key)
         for (metric, feature), by_split in found.items():
             keys = by_split[split := self.task.hardest(by_split)]
@@ -74,6 +87,8 @@ class Sketch:
             title = f"{in_words(metric.partition('_by_')[0])} by {across}, on {self.task.in_words(split)}"
             legend = {group: in_legend(group.label, [group]) for group in self.shown}
             chart = self._chart(metric, places, legend, title, across.capitalize(), categories=categories)
+            if metric in BY_POSITION:
+                chart = replace(chart, marks=self._trained, is_share=True)
             if len(keys) > 1:
                 yield metric if metric.endswith(feature) else f"{metric}-{feature}", chart
 

@@ -16,10 +16,10 @@ from langbench.reporting.marks import Help, help_given, is_lower_bound, is_reach
 from langbench.reporting.names import Names
 from langbench.reporting.notes import Notes
 from langbench.reporting.overlap import Overlap, overlaps_of
-from langbench.reporting.quantities import bounds
+from langbench.reporting.quantities import all_or_nothing, bounds, chance
 from langbench.reporting.runs import Better, Run, model_caveats, values_of
 from langbench.reporting.settings import Settings, changed_keys, dotted, model_settings, task_settings, with_recipe
-from langbench.reporting.statistics import ROUNDING, Estimate, over_seeds
+from langbench.reporting.statistics import ROUNDING, Estimate, Successes, over_seeds
 from langbench.reporting.tables import Cell, words
 from langbench.results.result import LADDER, MetricRow, ModelRecord, SplitRecord
 
@@ -105,10 +105,16 @@ class Group:
         return over_seeds(values) if (values := self.values(key)) else None
 
     def interval(self, key: Key, found: Estimate) -> tuple[float, float] | None:
-        """The ends of its estimate's interval, kept within what the metric can be."""
-        if found.margin is None:
+        """The ends of its estimate's interval, kept within what the metric can be.
+
+        Student's would cover too little where seeds have all or nothing, as they often do of a reach.
+        """
+        if found.margin is None or is_reach(*key[:2]):
             return None
         (least, most), values = bounds(key[0]), self.values(key)
+        if not self.model["reference"] and (have_all := all_or_nothing(key[0], values)):
+            level, (low, high) = chance(key[0]) or 0.0, Successes(sum(have_all), len(have_all)).interval
+            return min(level + (1 - level) * low, found.mean), max(level + (1 - level) * high, found.mean)
         if min(values) < least - ROUNDING or max(values) > most + ROUNDING:  # a plugin's metric, with a familiar name
             least, most = -math.inf, math.inf
         return max(found.mean - found.margin, min(least, found.mean)), min(

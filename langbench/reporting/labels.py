@@ -21,6 +21,7 @@ from langbench.results.result import Result
 from langbench.results.settings import with_recipe_named
 
 HASHES = "language.fingerprint", "language.digest", "model.digest", "model.variant", "test_strings"
+SIZES = "model.hidden_size", "model.parameters"
 USUAL = 2  # a value is the usual one if it has this many times the runs of any other
 
 
@@ -53,7 +54,10 @@ def telling(everyone: Sequence[Subject], kind: str, swept: Sequence[str] = ()) -
     """
     told: list[dict[str, Any]] = [{} for _ in everyone]
     presets = {name: preset(name) for name in {one.settings.get("protocol.name") for one in everyone} if name}
+    budget = shared_sizes([one.settings for one in everyone])
     for key, texts in _circles(everyone, kind):
+        if key in budget and key not in swept:
+            continue
         counts: Counter[str | None] = Counter()
         for index, text in texts.items():
             if key not in everyone[index].changed:
@@ -73,6 +77,17 @@ def telling(everyone: Sequence[Subject], kind: str, swept: Sequence[str] = ()) -
             elif usual or key in own:
                 told[index][first_missing(key, settings)] = None
     return told
+
+
+def shared_sizes(everyone: Sequence[Settings]) -> dict[str, Any]:
+    """A size that several models were given, and that all have which can have one. A note states it, not each label."""
+    shared = {}
+    for key in SIZES:
+        sized = [settings for settings in everyone if key in settings]
+        values = {settings[key] for settings in sized}
+        if len({settings["model.name"] for settings in sized}) > 1 and len(values) == 1 and None not in values:
+            shared[key] = values.pop()
+    return shared
 
 
 def file_stems(everyone: Sequence[Settings]) -> list[str]:

@@ -128,8 +128,9 @@ def _numbers(text: str) -> str:
     """A list of numbers, each in maths, so that a line can break between them."""
     maths = re.sub(r"e([-+]\d+)", lambda found: rf"{{\cdot}}10^{{{int(found[1])}}}", text)
     maths = re.sub("∞|inf", r"\\infty", maths)
-    for sign, command in ("±", r"\pm"), ("≥", r"{\geq}"), ("×", r"{\times}"), ("to ", r"\mathrm{to}\;"):
+    for sign, command in ("±", r"\pm"), ("≥", r"{\geq}"), ("×", r"{\times}"):
         maths = maths.replace(sign, command)
+    maths = re.sub(r"\b(to|of) ", r"\\mathrm{\1}\\;", maths)
     return " ".join(f"${part}$" for part in re.split(r"(?<=,) | (?={\\times|\\mathrm)", maths))
 
 

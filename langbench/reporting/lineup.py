@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from langbench.reporting.groups import Group, Task, natural
-from langbench.reporting.labels import Subject, spelt, telling, written
+from langbench.reporting.labels import Subject, shared_sizes, spelt, telling, written
 from langbench.reporting.names import Names
 from langbench.reporting.selection import families
 from langbench.reporting.settings import Settings, first_missing, is_under, preset, signature, with_recipe, without
@@ -55,10 +55,12 @@ def entrants(tasks: Sequence[Task], selected: Sequence[str], names: Names) -> li
 def settings_note(tasks: Sequence[Task], selected: Sequence[str]) -> str:
     """The settings that the labels leave unwritten, and that a reader could not take for granted."""
     told = {key for task in tasks for key in _told(task)}
-    stated = {
-        task: [written(*pair) for pair in {**without(_training(task, told), selected), **_protocol(task)}.items()]
-        for task in tasks
-    }
+    everywhere = shared_sizes([group.settings for task in tasks for group in task.groups])
+    stated = {}
+    for task in tasks:
+        sizes = everywhere or shared_sizes([group.settings for group in task.groups + task.set_aside])
+        unwritten = {**sizes, **without(_training(task, told), selected), **_protocol(task)}
+        stated[task] = [written(*pair) for pair in unwritten.items()]
     counts = Counter(word for own in stated.values() for word in own)
     shared = [word for word, count in counts.items() if count == len(tasks)]
     sentences = [f"Unless a name says otherwise: {', '.join(shared)}."] if shared else []

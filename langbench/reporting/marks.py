@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from langbench.core.plain import number
+from langbench.core.plain import measured, number
 from langbench.core.train import is_guided
 from langbench.results.result import LADDER, Info, MetricRow, Result
 
@@ -91,4 +91,4 @@ def is_lower_bound(run: Result, row: MetricRow) -> bool:
 
 def marked(run: Result, row: MetricRow, value: float) -> str:
     """The row's value, after ≥ if it is a lower bound."""
-    return f"≥{number(value)}" if is_lower_bound(run, row) else number(value)
+    return f"≥{number(value)}" if is_lower_bound(run, row) else measured(value)

@@ -1,4 +1,4 @@
-"""How each model is drawn. Its colour depends on its name alone, so it is the same in every figure of every report."""
+"""How each model is drawn. Its colour follows from its name, so it is the same from one report to the next."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,11 +22,16 @@ BASELINES = {
     "deltaproduct": ("#B39DDB", "X"),
     "mamba2": ("#9A9A00", ">"),
     "slstm": ("#17A5A5", "h"),
+    "mamba3": ("#556B2F", "<"),
+    "rwkv7": ("#FF7F50", "D"),
+    "hybrid": ("#00CC44", "o"),
+    "deltaproduct_groups": ("#9400D3", "X"),
     "shortcut": ("#707070", "s"),
     "ngram": ("#989898", "^"),
     "uniform": ("#BBBBBB", "v"),
 }
 OTHERS = "#1B5E20", "#1A237E", "#800026", "#D55E00", "#E7298A", "#D7191C"  # darker or redder than any baseline
+SPARES = "#3F5FFF", "#B8860B", "#00546B", "#FF00CC", "#A0522D", "#7FB800"
 MARKERS = "osD^vP<X>hpd"
 DASHES: list[Any] = ["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2))]
 REFERENCE = "#000000"
@@ -38,8 +43,9 @@ class Palette:
     def __init__(self, entrants: Sequence[Entrant]) -> None:
         self._styles: dict[str, Style] = {}  # by the path of a run, since a figure reads its groups again
         turns: Counter[str] = Counter()
+        colours = _colours({_name(entrant.first) for entrant in entrants if not entrant.first.model["reference"]})
         for entrant in sorted(entrants, key=lambda entrant: _plainness(entrant.first)):
-            colour, marker = _colour(entrant.first)
+            colour, marker = (REFERENCE, "o") if entrant.first.model["reference"] else colours[_name(entrant.first)]
             turn = turns[colour]
             turns[colour] += 1
             style = {
@@ -53,13 +59,19 @@ class Palette:
         return dict(self._styles[group.runs[0].path])
 
 
-def _colour(group: Group) -> tuple[str, str]:
-    """A colour and a marker."""
-    if group.model["reference"]:
-        return REFERENCE, "o"
-    name = str(group.settings["model.name"])
-    code = crc32(name.rpartition(":")[2].encode(errors="replace"))
-    return BASELINES.get(name) or (OTHERS[code % len(OTHERS)], "pd"[code // len(OTHERS) % 2])
+def _colours(names: set[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a marker for each. A name that hashes to a colour that is taken gets one that is least used."""
+    found, uses = dict(BASELINES), Counter[str]()
+    for name in sorted(names - BASELINES.keys()):
+        code = crc32(name.rpartition(":")[2].encode(errors="replace"))
+        colour = min([OTHERS[code % len(OTHERS)], *SPARES, *OTHERS], key=uses.__getitem__)
+        uses[colour] += 1
+        found[name] = colour, "pd"[code // len(OTHERS) % 2]
+    return found
+
+
+def _name(group: Group) -> str:
+    return str(group.settings["model.name"])
 
 
 def _plainness(group: Group) -> tuple[int, list[Any]]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from functools import cache
 
 TWIN = "saturated_"  # a twin's metrics are its model's, behind a prefix
@@ -27,6 +28,7 @@ CHANCE = {
     **dict.fromkeys(("reach", "solved", "scaled_accuracy"), 0.0),
     **dict.fromkeys(("recognition_accuracy", "wrong_answer_accuracy", "one_edit_accuracy", "near_miss_accuracy"), 0.5),
 }
+NEAR = 0.05  # of the way from chance to 1, within which a seed has all or nothing
 _SHARE = re.compile(
     r"(^|_)(accuracy|solved|member_recall|rejection|bracket_closing|illegal_mass|max_tv)$"
     r"|(^|_)(accuracy|recognition|rejection|next_set|answer)_by_"
@@ -67,3 +69,12 @@ def bounds(metric: str) -> tuple[float, float]:
 def chance(metric: str) -> float | None:
     """What guessing scores, where that is the same on every language."""
     return CHANCE.get(metric.removeprefix(TWIN))
+
+
+def all_or_nothing(metric: str, values: Sequence[float]) -> list[bool] | None:
+    """For a share of which each seed has nearly all or no more than chance, which seeds have all. Otherwise None."""
+    level = chance(metric)
+    if level is None or bounds(metric)[1] != 1:
+        return None
+    shares = [(value - level) / (1 - level) for value in values]
+    return [share > NEAR for share in shares] if all(not NEAR < share < 1 - NEAR for share in shares) else None

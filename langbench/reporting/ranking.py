@@ -1,17 +1,27 @@
 """A task's models in order, and which of them a table may put in bold."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, takewhile
 
-from langbench.reporting.groups import Group, Key, Task
+from langbench.reporting.groups import Group, Key, Task, natural
 from langbench.reporting.marks import is_reach
-from langbench.reporting.quantities import chance
+from langbench.reporting.quantities import NEAR, all_or_nothing, chance
 from langbench.reporting.runs import Better
-from langbench.reporting.statistics import Difference, SeedScore, compare, over_seeds
+from langbench.reporting.settings import signature
+from langbench.reporting.statistics import (
+    Difference,
+    RankDifference,
+    SeedScore,
+    Successes,
+    compare,
+    compare_ranks,
+    over_seeds,
+)
 
 ALL_PAIRS = 8  # learners, from the top, that are all compared with one another
+FEWEST_SEEDS = 3  # with which a lead in every seed can be bold
 WITNESSES = "scaled_accuracy", "solved", "recognition_accuracy"  # of learning, for a metric that has no chance level
 
 
@@ -33,17 +43,18 @@ class Ranking:
                 return True, 0, 0
             return False, group.failure_rate, -self._sign * mean
 
-        return sorted(self.task.groups, key=place)
+        # Equals go by their settings, since their order bears on what is bold, and a display name must not.
+        return sorted(self.task.groups, key=lambda group: (*place(group), natural(signature(group.settings))))
 
     @cached_property
     def learners(self) -> list[Group]:
         return [group for group in self.ordered if not group.model["reference"] and group.values(self.key)]
 
     @cached_property
-    def differences(self) -> dict[tuple[Group, Group], Difference]:
+    def differences(self) -> dict[tuple[Group, Group], Difference | RankDifference]:
         """Each pair of the best few, and the leader and the surface learners against every other."""
         return {
-            (first, second): compare(self._rows(first), self._rows(second))
+            (first, second): self._compare(self._rows(first), self._rows(second))
             for (i, first), (j, second) in combinations(enumerate(self.learners), 2)
             if i == 0 or j < ALL_PAIRS or first.is_surface or second.is_surface
         }
@@ -61,6 +72,49 @@ class Ranking:
         return {top, *(group for group in ties if self._is_close(top, group) and self._has_learned(group))}
 
     @property
+    def success(self) -> str | None:
+        """What a seed must do to succeed; None if the metric is not one on which seeds succeed or fail."""
+        metric, split, _ = self.key
+        if is_reach(metric, split):
+            return "stays right beyond the training length, or on every rung"
+        is_binary = all_or_nothing(metric, [value for group in self.learners for value in group.values(self.key)])
+        if metric == "solved" or is_binary:
+            return (
+                f"gets {1 - NEAR:.0%} of the way from chance to 1" if chance(metric) else f"scores {1 - NEAR} or more"
+            )
+        return None
+
+    def successes(self, group: Group) -> Successes | None:
+        """A seed whose run failed counts against it."""
+        if self.success is None or not (values := group.values(self.key)):
+            return None
+        if is_reach(*self.key[:2]):
+            trained, pairs = (
+                self.task.settings.get("protocol.train_length", 0),
+                zip(values, group.lower_bounds(self.key), strict=True),
+            )
+            count = sum(value > trained or is_top for value, is_top in pairs)
+        else:
+            count = sum(all_or_nothing(self.key[0], [value]) == [True] for value in values)
+        return Successes(count, len(values) + group.count("failed"))
+
+    def _compare(self, first: list[SeedScore], second: list[SeedScore]) -> Difference | RankDifference:
+        """By ranks where some seeds succeed and others fail, since those are far from normal."""
+        ours, theirs = ([row["value"] for row in rows] for rows in (first, second))
+        if is_reach(*self.key[:2]):
+            return compare_ranks(ours, theirs)
+        have_all = all_or_nothing(self.key[0], ours + theirs)
+        if have_all and len(have_all) > 2 and len(set(have_all)) > 1:
+            found = compare_ranks(have_all[: len(ours)], have_all[len(ours) :])
+            return replace(found, mean=over_seeds(ours).mean - over_seeds(theirs).mean)
+        return compare(first, second)
+
+    def _leads(self, ours: list[SeedScore], theirs: list[SeedScore], sign: int) -> bool:
+        found = self._compare(ours, theirs)
+        is_enough = isinstance(found, Difference) or len(ours) >= FEWEST_SEEDS
+        return is_enough and not found.tie and sign * found.mean > 0
+
+    @property
     def _sign(self) -> int:
         return {"lower": -1, "higher": 1, None: 0}[self.better]
 
@@ -74,8 +128,7 @@ class Ranking:
         return [{"value": math.log2(max(reach / half, 1)), "stderr": 0.0} for reach in group.values(self.key)]
 
     def _beats(self, group: Group, other: Group) -> bool:
-        found = compare(self._rows(group), self._rows(other))
-        return not found.tie and self._sign * found.mean > 0
+        return self._leads(self._rows(group), self._rows(other), self._sign)
 
     def _is_close(self, top: Group, other: Group) -> bool:
         """Whether the two would still tie if the other's seeds were no more scattered than the top's."""
@@ -96,16 +149,14 @@ class Ranking:
             lengths = (self.task.settings.get(f"protocol.{key}") for key in ("train_length", "ladder.top"))
             if max(group.values(self.key)) < min(filter(None, lengths), default=0):
                 return False
-        if (level := chance(metric)) is not None:
-            return _is_above(self._rows(group), level)
+        if chance(metric) is not None:
+            return self._is_above_chance(group)
         if surface:
             return True
         for witness in WITNESSES:
             if group.values((witness, split, None)):
-                return _is_above(list(group.rows[witness, split, None]), chance(witness) or 0.0)
+                return replace(self, key=(witness, split, None))._is_above_chance(group)
         return not metric.endswith("answer_accuracy")  # guessing scores on these, and nothing here says how much
 
-
-def _is_above(rows: list[SeedScore], level: float) -> bool:
-    found = compare(rows, [{"value": level}])
-    return not found.tie and found.mean > 0
+    def _is_above_chance(self, group: Group) -> bool:
+        return self._leads(self._rows(group), [{"value": chance(self.key[0]) or 0.0}], 1)

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 
 from langbench.core.errors import InputError, suggest
 from langbench.core.plain import option
 from langbench.reporting import summaries
+from langbench.reporting.against import against_settings
 from langbench.reporting.charts import Chart, Grid, draw
 from langbench.reporting.counterexamples import Finding, counterexample_table, findings
 from langbench.reporting.escaping import csv_table, one_line
@@ -98,9 +100,10 @@ def report_files(tasks: list[Task], view: View, metrics: Sequence[str], warnings
     by_metric = {m: [r for s in sections[:MOST_SECTIONS] for r in s.rankings if r.key[0] == m] for m in metrics}
     lineup = entrants(tasks[:MOST_SECTIONS], view.select, view.names)
     overviews = [
-        summaries.overview(found, lineup, slug(metric), note([ranking.task for ranking in found]))
+        table
         for metric, found in by_metric.items()
-        if found
+        for make, end in ((summaries.overview, ""), (summaries.successes, "--seeds"))
+        if found and (table := make(found, lineup, slug(metric) + end, note([ranking.task for ranking in found])))
     ]
     choices = summaries.choices(tasks, view.select) if view.select else None
     failures = summaries.failures(tasks)
@@ -115,7 +118,12 @@ def report_files(tasks: list[Task], view: View, metrics: Sequence[str], warnings
     statuses = Counter(run.status for task in tasks for run in task.runs)
     budget = FIGURES if statuses.total() <= MANY_RUNS else FEW_FIGURES
     grids: list[Picture] = []
-    files = dict(_illustrate(sections[:MOST_SECTIONS], grids, lineup, view, budget, warnings))
+    swept: list[Picture] = []
+    palette = Palette(lineup)
+    files = dict(_illustrate(sections[:MOST_SECTIONS], grids, lineup, palette, view, budget, warnings))
+    charts = list(islice(against_settings(tasks[:MOST_SECTIONS], metrics, palette, view), budget))
+    for name, (_, chart) in zip(numbered([stem for stem, _ in charts], "-"), charts, strict=True):
+        files |= _drawn(name, chart, swept)
     texts[PAGE] = render(
         "report.html",
         statuses=statuses,
@@ -123,6 +131,7 @@ def report_files(tasks: list[Task], view: View, metrics: Sequence[str], warnings
         sections=sections[:MOST_SECTIONS],
         overviews=overviews if len(sections) > 1 else [],
         grids=grids if len(sections) > 1 else [],
+        swept=swept,
         filters=filters,
         choices=choices,
         failures=failures,
@@ -150,12 +159,12 @@ def _illustrate(
     sections: Sequence[Section],
     grids: list[Picture],
     lineup: Sequence[Entrant],
+    palette: Palette,
     view: View,
     budget: int,
     warnings: list[str],
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the files of the grids, and of up to `budget` other figures. All main ones come before any breakdown."""
-    palette = Palette(lineup)
     sketches = {section.name: Sketch(section.task, section.ordered, palette, view) for section in sections}
     with _warning_of("the figures of all tasks", warnings):
         for name, grid in panels(list(sketches.values()), lineup):

@@ -1,4 +1,4 @@
-"""Means over seeds, and differences between two models, with 95% intervals."""
+"""Means and successes over seeds, and differences between two models, with 95% intervals."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,41 @@ class Estimate:
     mean: float
     margin: float | None
     seeds: int
+
+
+@dataclass(frozen=True)
+class Successes:
+    """How many of a model's seeds succeed."""
+
+    count: int
+    seeds: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Clopper and Pearson's, for the chance that a seed succeeds. It covers at least 95%, whatever that is."""
+        from scipy.special import betaincinv
+
+        tail, failures = (1 - CONFIDENCE) / 2, self.seeds - self.count
+        low = float(betaincinv(self.count, failures + 1, tail)) if self.count else 0.0
+        return low, float(betaincinv(self.count + 1, failures, 1 - tail)) if failures else 1.0
+
+
+@dataclass(frozen=True)
+class RankDifference:
+    """The first model's mean less the second's, judged by the order of their seeds alone."""
+
+    mean: float
+    p: float  # two-sided
+    is_apart: bool  # whether every seed of one side is above every seed of the other
+    over_seeds: bool
+
+    @property
+    def is_sure(self) -> bool:
+        return self.p <= 1 - CONFIDENCE
+
+    @property
+    def tie(self) -> bool:
+        return not (self.is_sure or self.is_apart)
 
 
 @dataclass(frozen=True)
@@ -67,6 +102,26 @@ def compare(first: Sequence[SeedScore], second: Sequence[SeedScore]) -> Differen
         errors = [_mean([row.get("stderr") or 0.0 for row in rows]) for rows in (first, second)]
         variances += [(error * error, math.inf) for error in errors]
     return Difference(mean, _margin(variances), paired, seeded)
+
+
+def compare_ranks(first: Sequence[float], second: Sequence[float]) -> RankDifference:
+    """Mann and Whitney's test, by permutation. With two values and equal numbers of seeds, it is Fisher's test."""
+    is_apart = min(first) > max(second) or max(first) < min(second)
+    p = _permutation_p(tuple(sorted(first)), tuple(sorted(second)))
+    return RankDifference(_mean(first) - _mean(second), p, is_apart, min(len(first), len(second)) > 1)
+
+
+@cache
+def _permutation_p(first: tuple[float, ...], second: tuple[float, ...]) -> float:
+    """Over all ways to deal the seeds out. `ways[k, total]` counts the sets of k seeds with that sum of ranks."""
+    pooled = np.sort(first + second)
+    ranks = pooled.searchsorted(first + second) + pooled.searchsorted(first + second, side="right")  # twice the mean
+    ways = np.zeros((len(first) + 1, ranks.sum() + 1))
+    ways[0, 0] = 1
+    for rank in ranks.tolist():
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    total, chances = ranks[: len(first)].sum(), ways[-1] / ways[-1].sum()
+    return float(min(1, 2 * chances[: total + 1].sum(), 2 * chances[total:].sum()))
 
 
 def _blocks(rows: Sequence[SeedScore]) -> list[float]:

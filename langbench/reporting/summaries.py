@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from langbench.core.plain import number
@@ -15,8 +15,20 @@ from langbench.reporting.quantities import in_words, with_unit
 from langbench.reporting.ranking import Ranking
 from langbench.reporting.runs import Better
 from langbench.reporting.selection import families, validation
-from langbench.reporting.statistics import Difference
-from langbench.reporting.tables import LEARNERS, Cell, Column, Table, averaged, count, estimated, figure, listed, words
+from langbench.reporting.statistics import Difference, RankDifference
+from langbench.reporting.tables import (
+    LEARNERS,
+    Cell,
+    Column,
+    Table,
+    averaged,
+    count,
+    counted,
+    estimated,
+    figure,
+    listed,
+    words,
+)
 
 BOLD = "Bold marks the best learner and its ties, where the seeds support a lead over chance and over another learner."
 NO_BOLD = "Nothing is bold: the seeds support no lead over both chance and another learner."
@@ -29,16 +41,22 @@ def scores(ranking: Ranking, name: str, settings: str) -> Table:
     task, (metric, headline, _), notes = ranking.task, ranking.key, Notes()
     splits = sorted(task.splits_with(metric), key=lambda split: split != headline)
     columns = [MODEL, *(_split_column(ranking, split) for split in splits)]
+    is_counted = ranking.success is not None and any(len(group.runs) > 1 for group in task.groups)
+    if is_counted:
+        columns.append(Column("seeds that succeed", interval=True, better="higher"))
     columns.append(Column(f"best seed, {headline}", better=ranking.better, heading="best seed"))
     columns += [SEEDS, FAILED, Column("width"), Column("parameters")]
     parts: dict[str, list[list[Cell]]] = {part: [] for part in PARTS}
     for group in ranking.ordered:
         row = [words(group.label, "".join(map(notes.mark, group.caveats)))]
         row += [_score(group, (metric, s, None), notes, s == headline and group in ranking.leaders) for s in splits]
+        if is_counted:
+            row.append(counted(ranking.successes(group)))
         row += [_best_seed(group, ranking, notes), count(len(group.finished))]
         row += map(count, (group.count("failed"), group.model.get("hidden_size"), group.model.get("parameters")))
         parts[_part(group)].append(row)
     best = "The best seed is that of the first column. It is picked on the test strings, so it flatters."
+    best += f" {_success(ranking)}" if is_counted else ""
     title = f"{task.label}: {in_words(metric)}{_direction(ranking.better)}"
     return Table(name, title, columns, parts, _legend(ranking.key, parts, best, settings), notes)
 
@@ -47,20 +65,21 @@ def comparisons(ranking: Ranking, name: str) -> Table:
     metric, split, _ = ranking.key
     rows, notes = [], Notes()
     for (first, second), found in ranking.differences.items():
-        winner = "first" if (found.mean > 0) == (ranking.better == "higher") else "second"
-        verdict = "tie" if found.tie else f"{winner} is better" if ranking.better else "they differ"
         marks = "".join(map(notes.mark, _doubts([first, second], ranking.key, found)))
-        rows.append([first.named(notes), second.named(notes), estimated(found), words(verdict, marks)])
+        p = figure(found.p if isinstance(found, RankDifference) else None)
+        verdict = words(_verdict(found, ranking.better), marks)
+        rows.append([first.named(notes), second.named(notes), estimated(found), p, verdict])
     columns = [
         Column("first", True),
         Column("second", True),
         Column("difference", interval=True, heading="difference in doublings" if is_reach(metric, split) else ""),
+        Column("p"),
         Column("verdict", True),
     ]
     legend = (
-        "The first less the second, ± a Welch interval over the seeds and the shared test strings. A tie is an "
-        "interval that holds 0. The interval is meant to cover 95%, but covers less where a few seeds each get all or "
-        "nothing. Nothing is corrected for the number of pairs."
+        "The first less the second. For reach, and where seeds succeed or fail, p is from an exact test of the seeds' "
+        "ranks. Elsewhere ± is a 95% Welch interval over the seeds and the shared test strings. A tie means that the "
+        "seeds show no difference, not that there is none. Nothing is corrected for the number of pairs."
     )
     title = f"{ranking.task.label}: differences in {in_words(metric)}, {ranking.task.in_words(split)}"
     return Table(name, title, columns, {"": rows}, legend, notes)
@@ -68,6 +87,34 @@ def comparisons(ranking: Ranking, name: str) -> Table:
 
 def overview(rankings: Sequence[Ranking], entrants: Sequence[Entrant], name: str, settings: str) -> Table:
     """Models by languages: the table for a paper."""
+
+    def score(ranking: Ranking, group: Group, notes: Notes) -> Cell:
+        return _score(group, ranking.key, notes, group in ranking.leaders)
+
+    table = _by_language(rankings, entrants, name, score)
+    return replace(table, legend=_legend(rankings[0].key, table.parts, settings))
+
+
+def successes(rankings: Sequence[Ranking], entrants: Sequence[Entrant], name: str, settings: str) -> Table | None:
+    """The same, with how many seeds succeed; None unless there are seeds that succeed or fail on every language."""
+    has_seeds = any(len(group.runs) > 1 for ranking in rankings for group in ranking.task.groups)
+    if not (has_seeds and all(ranking.success for ranking in rankings)):
+        return None
+
+    def share(ranking: Ranking, group: Group, notes: Notes) -> Cell:
+        return replace(counted(ranking.successes(group)), marks=_score(group, ranking.key, notes, False).marks)
+
+    table = _by_language(rankings, entrants, name, share)
+    title = f"{table.title.partition(' (')[0]}: the seeds that succeed"
+    return replace(table, title=title, legend=f"{_success(rankings[0])} {settings}".strip())
+
+
+def _by_language(
+    rankings: Sequence[Ranking],
+    entrants: Sequence[Entrant],
+    name: str,
+    cell_of: Callable[[Ranking, Group, Notes], Cell],
+) -> Table:
     parts: dict[str, list[list[Cell]]] = {part: [] for part in PARTS}
     notes, (metric, split, _), better = Notes(), rankings[0].key, rankings[0].better
     for entrant in entrants:
@@ -78,7 +125,7 @@ def overview(rankings: Sequence[Ranking], entrants: Sequence[Entrant], name: str
         shared = [text for text in present[0].caveats if all(text in group.caveats for group in present)]
         row = [words(entrant.label, "".join(map(notes.mark, shared)))]
         for ranking, group in zip(rankings, groups, strict=True):
-            cell = _score(group, ranking.key, notes, group in ranking.leaders) if group else Cell()
+            cell = cell_of(ranking, group, notes) if group else Cell()
             own = [text for text in group.caveats if text not in shared] if group else []
             row.append(replace(cell, marks=cell.marks + "".join(map(notes.mark, own))))
         parts[_part(entrant.first)].append(row)
@@ -91,7 +138,7 @@ def overview(rankings: Sequence[Ranking], entrants: Sequence[Entrant], name: str
         columns.append(Column(label if is_one_split else f"{label} ({ranking.key[1]})", False, True, better, heading))
     where = f", on {strings[0]}" if is_one_window and not is_reach(metric, split) else ""
     title = f"{with_unit(metric)}{where}{_direction(better)}"
-    return Table(name, title, columns, parts, _legend(rankings[0].key, parts, settings), notes)
+    return Table(name, title, columns, parts, footnotes=notes)
 
 
 def choices(tasks: Sequence[Task], selected: Sequence[str]) -> Table:
@@ -165,14 +212,29 @@ def _validation(group: Group) -> Cell:
     return Cell(f"{found.mean:.6g}", found.mean, ends=ends)  # rivals may differ only in the last of these digits
 
 
-def _doubts(sides: Sequence[Group], key: Key, found: Difference) -> list[str]:
+def _success(ranking: Ranking) -> str:
+    return f"A seed succeeds if it {ranking.success}. The range is an exact 95% interval for the chance of that."
+
+
+def _verdict(found: Difference | RankDifference, better: Better) -> str:
+    if found.tie:
+        return "tie"
+    winner = "first" if (found.mean > 0) == (better == "higher") else "second"
+    if isinstance(found, RankDifference) and not found.is_sure:
+        return f"{winner} is better in every seed, but they are too few to be sure"
+    return f"{winner} is better" if better else "they differ"
+
+
+def _doubts(sides: Sequence[Group], key: Key, found: Difference | RankDifference) -> list[str]:
     """Why a difference may be less sure than it looks."""
     errors = [[row.get("stderr") for row in group.rows[key]] for group in sides]
+    is_welch, is_paired = (True, found.paired) if isinstance(found, Difference) else (False, False)
     doubts = {
         "a side has one seed, so this compares runs, not the ways they were trained": not found.over_seeds,
         "a side has failed seeds, which are left out": any(group.count("failed") for group in sides),
-        "not paired: the standard error of each side is used": not found.paired and all(map(any, errors)),
-        "a side has no standard error, so the error of its test strings is not counted": any(None in e for e in errors),
+        "not paired: the standard error of each side is used": is_welch and not is_paired and all(map(any, errors)),
+        "a side has no standard error, so the error of its test strings is not counted": is_welch
+        and any(None in e for e in errors),
     }
     overlaps = greatest(one for group in sides for one in group.overlaps_on(key[1]))
     return [*(text for text, holds in doubts.items() if holds), *(one.text for one in overlaps)]
@@ -203,7 +265,7 @@ def _score(group: Group, key: Key, notes: Notes, bold: bool) -> Cell:
 
 def _legend(key: Key, parts: Mapping[str, list[list[Cell]]], *more: str) -> str:
     """How to read the cells that a table has."""
-    cells = [cell for rows in parts.values() for row in rows for cell in row[1:]]
+    cells = [cell for rows in parts.values() for row in rows for cell in row[1:] if " of " not in cell.text]
     texts = " ".join(cell.text + cell.seeds for cell in cells)
     if is_reach(*key[:2]):
         sentences = ["Reach is the length up to which a model stays right. A cell has it for each seed."]

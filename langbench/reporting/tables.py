@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from langbench.core.plain import number
+from langbench.core.plain import measured
 from langbench.reporting.escaping import csv_table, markdown
 from langbench.reporting.notes import Notes
-from langbench.reporting.statistics import Difference, over_seeds
+from langbench.reporting.statistics import Difference, RankDifference, Successes, over_seeds
 
 SEEDS = 10  # that a cell lists, at most
 LEARNERS = "learners"  # the heading of a part, which goes without saying if there is no other
@@ -98,15 +98,25 @@ def listed(texts: Sequence[str], values: Sequence[float]) -> str:
     return ", ".join(texts)
 
 
-def estimated(found: Difference) -> Cell:
-    margin = found.margin if math.isfinite(found.mean) else None
+def counted(found: Successes | None) -> Cell:
+    """Its value is the share of the seeds."""
+    if found is None:
+        return Cell()
+    text, (low, high) = f"{found.count} of {found.seeds}", found.interval
+    if found.seeds == 1:
+        return Cell(text, float(found.count))
+    return Cell(text, found.count / found.seeds, seeds=f"{low:.2g} to {high:.2g}", ends=(low, high))
+
+
+def estimated(found: Difference | RankDifference) -> Cell:
+    margin = found.margin if isinstance(found, Difference) and math.isfinite(found.mean) else None
     text = _shown(found.mean) + ("" if margin is None else f" ± {round(margin, 12):.2g}")
     ends = None if margin is None else (found.mean - margin, found.mean + margin)
     return Cell(text, found.mean, ends=ends)
 
 
 def _shown(value: float) -> str:
-    return "undefined" if math.isnan(value) else number(value).replace("inf", "∞")
+    return "undefined" if math.isnan(value) else measured(value).replace("inf", "∞")
 
 
 def as_markdown(table: Table) -> str:

@@ -1,18 +1,23 @@
 """Tables for the terminal. Every cell is `Text`, so nothing in a name is taken for markup."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from langbench.core.plain import number, option
-from langbench.reporting.labels import run_labels
+from langbench.core.plain import measured, number, option
+from langbench.core.train import is_guided
+from langbench.reporting.diagnosis import Diagnosis
+from langbench.reporting.labels import run_labels, shared_sizes
 from langbench.reporting.marks import AT_LEAST, help_given, is_lower_bound, judging_caveats, marked
 from langbench.reporting.notes import Notes
 from langbench.reporting.overlap import overlaps_of
 from langbench.reporting.plain_tables import new_table
+from langbench.reporting.quantities import TWIN
 from langbench.reporting.runs import code_floor, model_caveats, values_of
+from langbench.reporting.settings import dotted, model_settings
 from langbench.results.result import LADDER, MetricRow, Named, Result
 from langbench.results.settings import changed_options
 
@@ -25,10 +30,18 @@ SUMMARY_METRICS = {
 }
 SOURCES = {"min_prob": "half the smallest true probability", "fit": "fitted on validation", "given": "as given"}
 CHOSEN = 3  # a sweep with no more metrics than this has them all in its summary
+# Where every metric was measured, these are shown only on request.
+DETAILS = {
+    *("kl_per_string", "entropy", "cross_entropy", "perplexity", "max_tv", "illegal_mass", "margin"),
+    *("member_recall", "nonmember_rejection", "recognition_accuracy", "next_set_accuracy", "syntax_accuracy"),
+    *("answer_accuracy", "per_answer_accuracy", "scaled_accuracy", "bracket_closing", "first_failing_length"),
+    *("wrong_answer_accuracy", "one_edit_accuracy", "near_miss_accuracy", "rejection_by_kind"),
+}
+NOT_LEARNED = "it never learned the training lengths, so its scores do not show what the architecture can do"
 
 
-def result_table(result: Result) -> RenderableType:
-    """One run: metrics by splits."""
+def result_table(result: Result, all_metrics: bool = False, folder: Path | None = None) -> RenderableType:
+    """One run: metrics by splits, and then how it went. `folder` is where it is stored."""
     size = result.model.get("hidden_size")
     heading = [
         Text("language  " + _with_options("language", result.language)),
@@ -44,26 +57,25 @@ def result_table(result: Result) -> RenderableType:
     ]
     if result.status != "ok":
         return Group(*heading, Text(f"{result.status}: {result.reason}"))
-    splits, notes = (
-        list(dict.fromkeys([*result.protocol["splits"], *(row["split"] for row in result.metrics)])),
-        Notes(),
-    )
+    splits = list(dict.fromkeys([*result.protocol["splits"], *(row["split"] for row in result.metrics)]))
+    notes, breakdowns, details = Notes(), _breakdowns(result), set() if all_metrics else _details(result)
     table = new_table("metric", *(_split_title(result, split) for split in splits))
     cells: dict[str, dict[str, str]] = {}
-    hidden = _breakdowns(result)
-    for row in (row for row in result.metrics if row["name"] not in hidden):
+    for row in (row for row in result.metrics if row["name"] not in breakdowns | details):
         name = row["name"] + (f" {row['slice']}" if "slice" in row else "")
         cells.setdefault(name, {})[row["split"]] = _cell(result, row, notes, _uncertainty(row))
     for name, by_split in cells.items():
         table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
     table.add_section()
-    for name, by_split in _overlaps(result).items():
+    for name, by_split in () if details else _overlaps(result).items():
         table.add_row(Text(name), *(Text(by_split.get(split, "")) for split in splits))
     footer = [Text(line) for line in (*notes.lines(), *_progress(result), *(f"note: {c}" for c in _caveats(result)))]
     footer += [Text(f"departs from its source: {text}") for text in result.protocol.get("departures", ())]
     if reason := result.info.get("not_repeatable"):
         footer.append(Text(f"note: {reason}"))
-    if hidden:
+    if details:
+        footer.append(Text("--all-metrics shows the other metrics"))
+    elif breakdowns:
         footer.append(Text("the breakdowns are in result.json, and `langbench report` draws them"))
     if (threshold := result.info.get("threshold")) is not None:
         footer.append(Text(f"threshold {number(threshold)}, {SOURCES[result.info.get('threshold_source') or 'given']}"))
@@ -75,7 +87,21 @@ def result_table(result: Result) -> RenderableType:
         footer.append(Text(f"wrongly {'rejects' if wrong.get('member') else 'accepts'}: {text or 'the empty string'}"))
     if search := result.info.get("search"):
         footer.append(Text(search["verdict"]))
-    return Group(*heading, Text(), table, Text(), *footer)
+    diagnosis = Diagnosis(result).lines(folder)
+    return Group(*heading, Text(), table, Text(), *footer, *map(Text, ["", *diagnosis] if diagnosis else []))
+
+
+def _details(result: Result) -> set[str]:
+    """The metrics that do not decide. There are none if the user chose the metrics."""
+    if not result.info.get("metric_versions", {}).keys() >= DETAILS:
+        return set()
+    valued = {row["name"] for row in result.metrics if row["value"] is not None}
+    leading = {"scaled_accuracy"} & valued
+    if "kl_per_token" not in valued:  # a classifier
+        leading |= {"recognition_accuracy", "near_miss_accuracy"} & valued
+    if code_floor(result):
+        leading.add("kl_per_string")
+    return DETAILS - leading | {TWIN + name for name in DETAILS if TWIN + name not in SUMMARY_METRICS}
 
 
 def _overlaps(result: Result) -> dict[str, dict[str, str]]:
@@ -93,17 +119,13 @@ def _overlaps(result: Result) -> dict[str, dict[str, str]]:
     return {name: row for name, row in rows.items() if row}
 
 
-def _progress(result: Result) -> Iterator[str]:
-    """Where the climb of the ladder ended, and what it took to solve the training lengths."""
-    if ladder := result.info.get("ladder"):
-        if ladder["at_least"] and ladder["rungs"]:
-            yield AT_LEAST
-        elif "stopped" not in ladder and ladder["rungs"]:
-            last = ladder["rungs"][-1]
-            yield f"the ladder ends at the rung of {last['length']:,}, where solved is {number(last['solved'])}"
+def _progress(result: Result) -> list[str]:
+    """What ≥ means, and what it took to solve the training lengths."""
+    lines = [AT_LEAST] if any(is_lower_bound(result, row) for row in result.metrics) else []
     solved = {row["value"] for row in result.metrics if row["name"] == "solved"}
     if solved != {None} and isinstance(tokens := result.info.get("model", {}).get("tokens_to_solve"), int):
-        yield f"the training lengths were first solved after {tokens:,} tokens"
+        lines.append(f"the training lengths were first solved after {tokens:,} tokens")
+    return lines
 
 
 def _breakdowns(result: Result) -> set[str]:
@@ -158,7 +180,7 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
                 model,
                 *rest,
                 *(notes.mark(one.text) for one in help_given(result) if len(helps) > 1),
-                *map(notes.mark, model_caveats(result)),
+                *map(notes.mark, [*model_caveats(result), *_why_it_fails(result)]),
             ]
         )
         marks = [notes.mark(caveat) for caveat in result.info.get("caveats", ())]
@@ -167,11 +189,22 @@ def summary_table(results: Sequence[Result]) -> RenderableType:
     legend = []
     if any(result.model["reference"] for result in results):
         legend.append(Text("* a reference: built from the language, not learned"))
+    if sizes := shared_sizes([dotted(model_settings(result)) for result in results]):
+        legend.append(Text(f"every model with a size has {' '.join(option(*size) for size in sizes.items())}"))
     if len(helps) == 1:
         legend.append(Text(f"+ {helps.pop()}"))
     if "reach" in shown and any(is_lower_bound(result, row) for result in results for row in result.metrics):
         legend.append(Text(AT_LEAST))
     return Group(table, Text(), *legend, *map(Text, notes.lines()))
+
+
+def _why_it_fails(result: Result) -> list[str]:
+    """A sweep's short form of each run's diagnosis."""
+    diagnosis, theory = Diagnosis(result), result.info.get("theory")
+    reasons = [theory] if theory else []
+    if diagnosis.was_trained and diagnosis.outcome == "not learned":
+        reasons.append(NOT_LEARNED + ("" if is_guided(result.train) else "; train=guided may help"))
+    return reasons
 
 
 def _caveats(result: Result) -> list[str]:
@@ -193,7 +226,7 @@ def _cell(result: Result, row: MetricRow, notes: Notes, uncertainty: str = "") -
 def _uncertainty(row: MetricRow) -> str:
     if row.get("method") == "exact":
         return " exact"
-    return f" ± {row['stderr']:.2g}" if row.get("stderr") else ""
+    return f" ± {row['stderr']:.2g}" if measured(row.get("stderr") or 0) != "0" else ""
 
 
 def _split_title(result: Result, name: str) -> str:

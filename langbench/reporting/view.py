@@ -20,6 +20,7 @@ class View:
     only: Filter = field(default_factory=dict)
     exclude: Filter = field(default_factory=dict)
     names: Names = field(default_factory=Names)
+    x: Sequence[str] = ()  # the settings that figures are drawn against
 
 
 def load_tasks(folders: Sequence[str | os.PathLike[str]], view: View, breakdowns: bool) -> tuple[list[Task], list[str]]:

@@ -87,6 +87,7 @@ class Info(ScoringNotes, total=False):
     splits: dict[str, SplitSummary]
     caveats: list[str]  # the language's
     only_answers_judged: bool  # present if `solved` and `reach` looked at the answers alone
+    theory: str  # why the architecture cannot be right at every length, if that is known
     model: dict[str, Any]  # the predictor's own notes, which may hold anything
     train_lengths: TrainLengths | None
     validation_score: Literal["inf"] | float | None

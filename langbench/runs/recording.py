@@ -9,12 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
+from langbench.core.capabilities import offers
 from langbench.core.files import digest
-from langbench.core.model import is_reference, uses_learning_rate
+from langbench.core.model import HasFamily, is_reference, uses_learning_rate
 from langbench.core.plain import plain
 from langbench.loading.sources import library_version
 from langbench.measuring import threshold
 from langbench.measuring.measure import Measurement
+from langbench.measuring.theory import limit_of
 from langbench.results.result import SIZES, Info, ModelRecord, Result, Status
 from langbench.runs.devices import NOT_REPEATABLE
 from langbench.runs.identity import HALF, Identity
@@ -70,6 +72,8 @@ def record(spec: RunSpec, identity: Identity, outcome: Outcome) -> Result:
         info["threshold_version"] = threshold.VERSION
     if judges_only_answers(spec.language):
         info["only_answers_judged"] = True
+    if found is not None and offers(spec.model, HasFamily) and (family := spec.model.family()):
+        info |= Info(theory=limit) if (limit := limit_of(family, spec.language)) else {}
     if outcome.notes is not None:
         is_learner = spec.needs_fitting and not is_reference(spec.model)
         info |= Info(model=notes, train_lengths=spec.feed.lengths_seen() if is_learner else None)

@@ -20,7 +20,7 @@ from langbench.runs.resuming import Stored
 from langbench.runs.run import run
 from langbench.runs.spec import RunSpec
 
-FOR_SCORING = "splits", "threshold", "search", "ladder"  # every other option of a protocol bears on training
+FOR_SCORING = "splits", "threshold", "search", "ladder", "bins"  # every other option of a protocol bears on training
 
 
 def rescore(

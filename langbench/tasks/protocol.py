@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,6 +82,7 @@ class Protocol:
     string_column: str | None = None
     label_column: str | None = None
     dataset_split: str | None = None
+    bins: int | tuple[int, ...] | None = None  # of lengths and positions in breakdowns: a width, or where each ends
 
     def __post_init__(self) -> None:
         for name, least in ("seed", 0), ("train_length", 1), ("validation_strings", 1), ("search", 0):
@@ -95,6 +97,9 @@ class Protocol:
                 raise InputError("give protocol.validation_lengths or protocol.validation_file, not both")
         if not (self.ladder is None or isinstance(self.ladder, Ladder)):
             vars(self).update(ladder=options.build(Ladder, self.ladder, "protocol.ladder"))
+        ends = [self.bins] if isinstance(self.bins, int) else self.bins
+        if ends is not None and not (ends and all(low < high for low, high in pairwise([0, *ends]))):
+            raise InputError(f"protocol.bins must be a width above 0, or a list of rising lengths, not {self.bins}")
         for key in FILES:
             if (path := getattr(self, key)) is not None and not os.path.exists(path):  # noqa: PTH110 - any text may come
                 raise InputError(f"protocol.{key}: {path}: no such file")

@@ -28,7 +28,6 @@ Tally = dict[tuple[str, int], Bin]
 class Breakdown(Metric):
     """A mean over prefixes for each bin of some whole numbers. Subclasses mix one `values` with one `keys`."""
 
-    edges = EDGES
     if_empty = "there are no members"
 
     @abstractmethod
@@ -38,6 +37,12 @@ class Breakdown(Metric):
     @abstractmethod
     def keys(self, batch: Batch) -> Mapping[str, np.ndarray]:
         """[prefixes] each; −1 is in no bin."""
+
+    def bins(self, batch: Batch, keys: np.ndarray) -> np.ndarray:
+        """The number of each key's bin. The first one also has 0."""
+        if isinstance(batch.bins, int):
+            return np.asarray(np.maximum(keys - 1, 0) // batch.bins)
+        return np.searchsorted(batch.bins or EDGES, keys)
 
     def score(self, halves: tuple[Ratio, Ratio], name: str) -> Score:
         return halves[0].score(slice=name)
@@ -53,7 +58,7 @@ class Breakdown(Metric):
         for name, every in self.keys(batch).items():
             rows = np.flatnonzero(found[1] & (every >= 0))
             keys = every[rows]
-            distinct, bins = self._binned(keys)
+            distinct, bins = self._binned(batch, keys)
             cells, count = bins * size + owners[rows], (bins.max(initial=0) + 1) * size
             sums, weights = (np.bincount(cells, part, count).reshape(-1, size) for part in (found[0][rows], None))
             for index in np.flatnonzero(weights.any(axis=1)).tolist():
@@ -62,16 +67,16 @@ class Breakdown(Metric):
                     members = members.add(sums[index], weights[index])
                 else:
                     others = others.add(sums[index], weights[index])
-                seen = distinct[np.searchsorted(self.edges, distinct) == index]
+                seen = distinct[self.bins(batch, distinct) == index]
                 tally[name, index] = Bin(min(least, seen.min()), max(most, seen.max()), (members, others))
         return tally
 
-    def _binned(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _binned(self, batch: Batch, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distinct keys, and the bin of each key: from a table, unless that would be the longer."""
         if keys.max(initial=0) > len(keys):
-            return np.unique(keys), np.searchsorted(self.edges, keys)
+            return np.unique(keys), self.bins(batch, keys)
         counts = np.bincount(keys)
-        return np.flatnonzero(counts), np.searchsorted(self.edges, np.arange(len(counts)))[keys]
+        return np.flatnonzero(counts), self.bins(batch, np.arange(len(counts)))[keys]
 
     def finish(self, tally: Tally) -> list[Score]:
         return [
@@ -91,8 +96,10 @@ class ByPosition(Breakdown):
 
 
 class ByFeature(Breakdown):
-    edges = FINE_EDGES
     if_empty = "the language names no feature for these positions"
+
+    def bins(self, batch: Batch, keys: np.ndarray) -> np.ndarray:
+        return np.searchsorted(FINE_EDGES, keys)
 
     def keys(self, batch: Batch) -> Mapping[str, np.ndarray]:
         return batch.features

@@ -54,6 +54,9 @@ class Transformer(Baseline):
     def is_sinusoidal(self) -> bool:
         return self.positions == "sinusoidal"
 
+    def family(self) -> langbench.Family:
+        return "transformer_without_positions" if self.positions == "none" and not self.convolution else "transformer"
+
 
 @dataclass(frozen=True, kw_only=True)
 class LinearRNN(Baseline):
@@ -66,11 +69,17 @@ class LinearRNN(Baseline):
 
         return partial(Diagonal, negative_eigenvalues=self.negative_eigenvalues)
 
+    def family(self) -> langbench.Family:
+        return "real_diagonal" if self.negative_eigenvalues else "nonnegative_diagonal"
+
 
 @dataclass(frozen=True, kw_only=True)
 class DeltaRule(Convolved):
     negative_eigenvalues: bool = False  # in [−1, 1], not [0, 1]
     householders: int = 1  # steps a token
+
+    def family(self) -> langbench.Family | None:
+        return None if self.negative_eigenvalues or self.householders > 1 else "nonnegative_eigenvalues"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +152,9 @@ class Mamba2(Convolved):
         return partial(
             mixers.Mamba2, heads=self.heads, expand=self.expand, key_size=self.key_size, convolution=self.convolution
         )
+
+    def family(self) -> langbench.Family:
+        return "nonnegative_diagonal"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,9 @@ class RNN(Layered):
 
         return RecurrentModule("RNN", vocab_size, hidden_size, self.layers, nonlinearity=self.activation)
 
+    def family(self) -> langbench.Family | None:
+        return "bounded_state" if self.activation == "tanh" else None
+
 
 class GRU(Layered):
     """An embedding, torch's GRU and a linear readout."""
@@ -59,6 +62,9 @@ class GRU(Layered):
         from langbench_trained.recurrent import RecurrentModule
 
         return RecurrentModule("GRU", vocab_size, hidden_size, self.layers)
+
+    def family(self) -> langbench.Family:
+        return "bounded_state"
 
 
 class LSTM(Layered):
