@@ -72,9 +72,10 @@ def chance(metric: str) -> float | None:
 
 
 def all_or_nothing(metric: str, values: Sequence[float]) -> list[bool] | None:
-    """For a share of which each seed has nearly all or no more than chance, which seeds have all. Otherwise None."""
+    """For a share of which each seed has nearly all or about what guessing gets, which have all; else None."""
     level = chance(metric)
     if level is None or bounds(metric)[1] != 1:
         return None
     shares = [(value - level) / (1 - level) for value in values]
-    return [share > NEAR for share in shares] if all(not NEAR < share < 1 - NEAR for share in shares) else None
+    is_binary = all(abs(share) <= NEAR or share >= 1 - NEAR for share in shares)
+    return [share > NEAR for share in shares] if is_binary else None

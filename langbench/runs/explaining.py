@@ -28,6 +28,7 @@ from langbench.tasks.protocol import stream
 
 FITTED, SCORED = 20_000, 30_000  # about how many prefixes a probe is fitted on, and has in each set of strings
 BINS = 20
+NO_SHARES: Shares = {"short": None, "long": None}
 TOO_FEW = "the language has so few short strings that the probe was fitted on test strings too"
 
 
@@ -52,14 +53,13 @@ class _Explainer:
         if not all(np.isfinite(output).all() for output in trained.values()):
             self.notes.append("some outputs are infinite or NaN, and are read as 0")
         layers = [self._layer(name, target, others, trained, untrained) for name in trained]
-        values, counts = np.unique(self.labels[target][self._counted(target) & self.parts["fit"]], return_counts=True)
         return Explanation(
             language=self.result.language["name"],
             model=self.result.model["name"],
             probed=target,
             train_length=self.spec.task.protocol.train_length,
             strings={name: self._described(name) for name in self.sets},
-            chance=self._shares(self.labels[target] == values[counts.argmax()], target),
+            chance=self._chance(target),
             positions=[[int(self.positions[rows].min()), int(self.positions[rows].max())] for rows in self.bins],
             layers=layers,
             first_mistakes={
@@ -96,7 +96,7 @@ class _Explainer:
         drawn = self._draw(self.spec.feed.window, FITTED, "fit")
         tested = joined([self.sets["short"], *(test.members for test in self.spec.task.tests)])
         unseen = drawn[~np.isin(drawn.hashes(), tested.hashes(), kind="sort")]
-        if unseen.tokens >= drawn.tokens / 10:
+        if unseen.tokens >= drawn.tokens / 4:
             return unseen
         self.notes.append(TOO_FEW)
         return drawn
@@ -144,13 +144,17 @@ class _Explainer:
         values, counts = np.unique(labels[self.parts["fit"] & (labels >= 0)], return_counts=True)
         return np.isin(labels, values[np.argsort(-counts)[:MOST_STATES]])
 
-    def _shares(self, is_right: Bools, target: str) -> Shares:
-        """In a longer string, only the prefixes past the training length count."""
+    def _scored(self, target: str) -> dict[str, Bools]:
+        """The rows that count in each set. In a longer string, those are the prefixes past the training length."""
         counted, is_late = self._counted(target), self.positions > self.spec.task.protocol.train_length
-        shares: Shares = {"short": None, "long": None}
-        return shares | {
-            name: _mean(is_right, counted & self.parts[name] & (is_late | (name == "short"))) for name in self.sets
-        }
+        return {name: counted & self.parts[name] & (is_late | (name == "short")) for name in self.sets}
+
+    def _shares(self, is_right: Bools, target: str) -> Shares:
+        return NO_SHARES | {name: _mean(is_right, rows) for name, rows in self._scored(target).items()}
+
+    def _chance(self, target: str) -> Shares:
+        labels = {name: self.labels[target][rows] for name, rows in self._scored(target).items() if rows.any()}
+        return NO_SHARES | {name: float(np.unique_counts(own).counts.max() / len(own)) for name, own in labels.items()}
 
     def _read(self, outputs: np.ndarray, target: str) -> Bools:
         """Where a probe for the target is right."""

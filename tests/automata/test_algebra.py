@@ -81,6 +81,7 @@ def test_the_monoid_agrees_with_its_definition(seed):
                 words.append(longer)
     found = classify(automaton)
     assert found.monoid_size == len(words)
+    assert found.counts_a_symbol == any(element((y,) * 3) != element((y,) * 4) for y in range(3))
     assert found.star_free == all(element(word * 3) == element(word * 4) for word in words)
 
 

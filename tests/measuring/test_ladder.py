@@ -67,7 +67,26 @@ def test_reach_is_the_last_rung_before_the_model_forgets(length, reach):
     result = climb(language, Forgets(language, length))
     assert result.value("reach") == result.value("reach", "ladder") == reach
     assert not result.info["ladder"]["at_least"]
-    assert result.info["ladder"]["rungs"][-1]["length"] == max(10, 2 * reach)  # no rung above a failure is tried
+    *earlier, last = (rung["solved"] for rung in result.info["ladder"]["rungs"])
+    assert min(earlier, default=1) >= 0.05  # the climb ends where almost nothing is solved
+    assert last < 0.05 or len(earlier) == 4
+
+
+def test_the_climb_goes_on_past_a_failure_but_the_reach_does_not():
+    class Stumbles(Forgets):
+        """It does not know that a⁸b⁸ has ended."""
+
+        def next_log_probs(self, strings):
+            log_q = super().next_log_probs(strings)
+            for string, begin in zip(strings, strings.prefix_offsets, strict=False):
+                if "".join(string[:16]) == "a" * 8 + "b" * 8:
+                    log_q[begin + 16] = -math.log(3)
+            return log_q
+
+    language = langbench.language("anbn")
+    result = climb(language, Stumbles(language, 1000))
+    assert [rung["solved"] == 1 for rung in result.info["ladder"]["rungs"]] == [True, False, True, True, True]
+    assert (result.value("reach"), result.row("reach")["n"], result.info["ladder"]["at_least"]) == (10, 80, False)
 
 
 def test_solved_is_the_share_of_members_short_enough_for_it():

@@ -11,7 +11,7 @@ from langbench.automata import BoundedStack, Context, Operation
 from langbench.loading import options
 from langbench.tasks.protocol import Protocol, protocol_settings
 from langbench.tasks.splits import draw_test_set
-from support import OnMachine, kl
+from support import OnMachine, kl, small
 
 
 def protocol(lengths=(0, 24), strings=120, **more):
@@ -210,3 +210,17 @@ def test_blocks_average_to_the_value_and_spread_as_the_standard_error():
     for row in rows:
         assert np.mean(row["blocks"]) == pytest.approx(row["value"], rel=1e-5)
         assert 0.4 < np.std(row["blocks"], ddof=1) / np.sqrt(20) / row["stderr"] < 1.8
+
+
+@pytest.mark.parametrize(("bins", "slices"), [(15, ["0-15", "16-30", "31-40"]), ([3, 4], ["0-3", "4", "5-40"])])
+def test_the_user_sets_the_bins(bins, slices):
+    result = langbench.evaluate(
+        langbench.language("parity"), "oracle", protocol=small(200, bins=bins), metrics=["answer_by_position"]
+    )
+    assert [row["slice"] for row in result.metrics if row["split"] == "short"] == [f"position={s}" for s in slices]
+
+
+@pytest.mark.parametrize("bins", [0, [], [5, 5]])
+def test_bad_bins(bins):
+    with pytest.raises(langbench.InputError, match=r"protocol\.bins must"):
+        langbench.evaluate(langbench.language("parity"), "oracle", protocol={"bins": bins})

@@ -7,6 +7,7 @@ import pytest
 
 import langbench
 from langbench.reporting import charts, report
+from langbench.reporting.names import Names
 from langbench.reporting.quantities import bounds
 from langbench.reporting.ranking import Ranking
 from langbench.reporting.view import View, load_tasks
@@ -103,3 +104,79 @@ def test_the_panel_has_every_task_and_every_seed(cli, drawn):
         assert [line.get_xdata()[-1] for line in panel.lines] == pytest.approx([40, 80], rel=0.15)
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["lstm", "training lengths"]
     assert (figure.get_supxlabel(), figure.get_supylabel()) == ("Length of the string", "Share of strings solved")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "counts", "p", "verdict"),
+    [
+        ([1280, 80, 160], [10] * 3, ("3 of 3 (0.29 to 1)", "0 of 3"), 0.1, "first is better in every seed, but"),
+        ([1280, 80, 160, 80, 80], [10] * 5, ("5 of 5", "0 of 5 (0 to 0.52)"), 2 / 252, "first is better"),
+        ([1280, 1280, 1280, 1280, 10], [10, 10, 10, 10, 1280], ("4 of 5", "1 of 5"), 52 / 252, "tie"),
+    ],
+)
+def test_seeds_that_succeed_or_fail_are_counted(cli, undrawn, ours, theirs, counts, p, verdict):
+    for name, reaches in ("a", ours), ("b", theirs):
+        for seed, reach in enumerate(reaches):
+            climbed("results", name, seed, reach)
+    assert cli("report", "results").code == 0
+    for name in "reach--seeds.md", "dyck--reach.md":
+        assert all(count in Path("report/tables", name).read_text() for count in counts)
+    [pair] = table("dyck--reach--pairs")
+    assert (float(pair["p"]), pair["verdict"][:34]) == (pytest.approx(p), verdict)
+
+
+def test_seeds_that_all_solve_a_task_get_an_interval_with_a_width(cli):
+    for seed in range(3):
+        put("results", seed=seed, rows=[row("solved", 1.0)])
+    pooled = langbench.load_results("results", pooled=True).query("metric == 'solved'")
+    assert pooled[["low", "high"]].to_numpy().tolist() == [[pytest.approx(0.025 ** (1 / 3)), 1]]
+
+
+def test_a_display_name_does_not_change_what_is_bold(tmp_path):
+    for name, values in {"a": [0.5, 0.75, 1], "b": [0.75] * 3, "c": [0.55] * 3}.items():
+        for seed, value in enumerate(values):
+            put(tmp_path, name, seed, rows=[row("solved", value)])
+    found = []
+    for names in {}, {"a": "z"}:
+        (task,), _ = load_tasks([tmp_path], View(names=Names(names)), breakdowns=False)
+        found.append({group.model["name"] for group in Ranking(task, ("solved", "short", None), "higher").leaders})
+    assert found[0] == found[1]
+
+
+def test_a_shared_budget_is_in_the_note_and_rounding_error_is_0(cli, undrawn):
+    for name in "lstm", "gru":
+        put("results", name, model__options={"parameters": 20000}, rows=[row("scaled_accuracy", -3.24e-18)])
+    put("results", "uniform")
+    assert cli("report", "results", "--metric", "scaled_accuracy").code == 0
+    text = Path("report/tables/scaled_accuracy.md").read_text()
+    assert ("| lstm | 0 |" in text, text.count("parameters=20000")) == (True, 1)
+
+
+def test_no_two_models_share_a_colour_and_an_unswept_width_is_not_drawn(cli, drawn):
+    names = ["mamba3", "rwkv7", "hybrid", *(f"layer{n}" for n in range(9))]
+    for width, name in enumerate(names, 1):
+        climbed("results", name, 0, 40, model__hidden_size=width)
+    assert cli("report", "results").code == 0
+    assert len({line.style["color"] for line in drawn[0].charts[0].lines}) == len(names)
+    assert not list(Path("report/figures").glob("*width*"))
+
+
+@pytest.mark.parametrize("key", ["model.layers", "train.lr", "language.k"])
+def test_each_metric_against_a_swept_setting(cli, drawn, key):
+    kind, _, option = key.partition(".")
+    for (name, gain), x, seed in product({"lstm": 1, "gru": 2}.items(), (1, 2, 4), (0, 1)):
+        changes = {f"{kind}__{option}" if kind == "train" else f"{kind}__options__{option}": x}
+        changes |= {"language__fingerprint": str(x)} if kind == "language" else {}
+        climbed("results", name, seed, 10 * x * gain, kl=gain / x + seed, **changes)
+    assert cli("report", "results", "--x", key).code == 0
+    reach, kl = ({line.label: line.pieces[0] for line in c.lines} for c in drawn if getattr(c, "x_label", "") == key)
+    assert [spot[:2] for spot in reach["gru"]] == [(1, 20), (2, 40), (4, 80)]
+    assert kl["lstm"] == [(1, 1.5, 1, 2), (2, 1, 0.5, 1.5), (4, 0.75, 0.25, 1.25)]
+    assert Path(f"report/figures/dyck--reach_by_{option}.pdf").exists()
+
+
+@pytest.mark.parametrize(("key", "message"), [("lr", "train.lr"), ("train.lr", "more than one value")])
+def test_a_setting_that_was_not_swept_is_refused(cli, undrawn, key, message):
+    put("results")
+    refused = cli("report", "results", "--x", key)
+    assert (refused.code, message in refused.err, Path("report").exists()) == (2, True, False)

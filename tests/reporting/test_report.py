@@ -424,7 +424,7 @@ def test_a_reach_says_in_every_format_if_it_is_a_bound_or_the_climb_was_cut_shor
     climbed("results", "lstm", 1, 40)
     climbed("results", "gru", 0, 160, {"stopped": "at 320, out of memory"})
     assert cli("report", "results").code == 0
-    assert "≥1280, 40 | ≥1280 |" in Path("report/tables/dyck--reach.md").read_text()
+    assert "≥1280, 40 | 1 of 2 (0.013 to 0.99) | ≥1280 |" in Path("report/tables/dyck--reach.md").read_text()
     assert [line["notes"] for line in table("dyck--reach")] == [
         "ladder: by seed ≥1280, 40",
         "ladder: by seed 160; ladder: the ladder stopped at 320, out of memory",

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from langbench.reporting.statistics import compare, over_seeds
+from langbench.reporting.statistics import Successes, compare, compare_ranks, over_seeds
 
 INF = math.inf
 samples = st.lists(st.integers(-1000, 1000), min_size=2, max_size=8, unique=True).map(lambda xs: [x / 7 for x in xs])
@@ -77,3 +77,25 @@ def test_an_exact_side_adds_no_error_and_old_rows_fall_back_on_their_own():
     old = [{"value": 1.0, "stderr": 0.1}] * 3
     assert compare(old, exact(0.0)).margin == pytest.approx(0.1959964)
     assert not compare(old, sampled(np.arange(20.0))).paired
+
+
+@pytest.mark.parametrize("seeds", [3, 5])
+def test_the_interval_for_successes_is_exact_and_always_covers(seeds):
+    found = [Successes(count, seeds).interval for count in range(seeds + 1)]
+    assert found == [pytest.approx(tuple(stats.binomtest(k, seeds).proportion_ci())) for k in range(seeds + 1)]
+    for chance in np.linspace(0, 1, 21):
+        assert stats.binom.pmf(range(seeds + 1), seeds, chance) @ [low <= chance <= high for low, high in found] >= 0.95
+
+
+@given(*[st.lists(st.integers(0, 3), min_size=2, max_size=5)] * 2)
+def test_ranks_are_compared_as_a_permutation_test_does(first, second):
+    expected = stats.permutation_test(
+        np.split(stats.rankdata(first + second), [len(first)]), lambda a, _, axis: a.sum(axis), n_resamples=INF
+    )
+    assert compare_ranks(first, second).p == pytest.approx(expected.pvalue)
+
+
+@pytest.mark.parametrize(("wins", "losses", "seeds"), [(3, 0, 3), (5, 0, 5), (4, 1, 5)])
+def test_successes_are_compared_as_fisher_does(wins, losses, seeds):
+    found = compare_ranks(*([1] * count + [0] * (seeds - count) for count in (wins, losses)))
+    assert found.p == pytest.approx(stats.fisher_exact([[wins, seeds - wins], [losses, seeds - losses]]).pvalue)
