@@ -23,6 +23,7 @@ TABLES = {  # each column's metric and split
     "suzgun": [("next_set_accuracy", split) for split in ("short", "long", "far")],
     "merrill": [(metric, split) for metric in ("syntax_accuracy", "answer_accuracy") for split in ("short", "long")],
     "grazzi": [("scaled_accuracy", "short"), ("scaled_accuracy", "long")],
+    "c_rasp": [("reach", "ladder"), ("solved", "double"), ("solved", "long")],
     "svete": [("kl_per_token", "natural"), ("kl_per_token", "long")],
 }
 

@@ -102,7 +102,7 @@ def _chart(points: list[Point], key: str, metric: Key, language: str, palette: P
         categories=None if is_numeric else [text for text, _ in values],
         x_ticks=ticks,
         is_share=bounds(metric[0]) == (0, 1),
-        least_label="0" if is_length else Chart.least_label,
+        y_ticks=points[0].task.rungs if is_length else (),
     )
 
 

@@ -70,7 +70,7 @@ class Chart:
     categories: list[str] | None = None  # the names of x = 0, 1, ...
     x_ticks: Sequence[float] | None = None  # from end to end
     is_share: bool = False  # whether its axis runs from 0 to 1, whatever the values
-    least_label: str = "$<10^{-9}$"  # on a log axis, of the line for 0 and whatever is as small
+    y_ticks: Sequence[float] = ()  # of a log axis of whole numbers, from end to end
 
 
 @dataclass
@@ -86,18 +86,18 @@ class Grid:
 class Scale:
     """Heights for values. Those that the axis cannot show get a line of their own, beyond its end."""
 
-    def __init__(self, values: list[float], log: bool, least_label: str) -> None:
-        self.log = log
+    def __init__(self, values: list[float], log: bool, ticks: Sequence[float] = ()) -> None:
+        self.log, self.ticks, values = log, ticks, [*values, *ticks]
         plain = [self._raw(value) for value in values if math.isfinite(value) and not (log and value < TINY)]
         low, high = min(plain, default=0.0), max(plain, default=0.0)
-        if log:
+        if log and not ticks:
             low, high = math.floor(low), max(math.ceil(high), math.floor(low) + 1)
-        elif low >= 0 and high <= 1 and high - low < 0.01:
+        elif not log and low >= 0 and high <= 1 and high - low < 0.01:
             low, high = 0, 1  # so that a flat share is not magnified into noise
         gap = (high - low or 1) * 0.12
         self.low, self.high, self.under, self.over = low, high, low - gap, high + gap
         heights = set(map(self.height, values))
-        self.extra = {self.under: least_label if log else "−∞", self.over: "∞"}
+        self.extra = {self.under: "0" if ticks else "$<10^{-9}$" if log else "−∞", self.over: "∞"}
         self.extra = {height: label for height, label in self.extra.items() if height in heights}
 
     def height(self, value: float) -> float:
@@ -110,7 +110,9 @@ class Scale:
 
     def apply(self, panel: Axes, most: int = 7) -> None:
         gap = self.over - self.high
-        if self.log:
+        if self.ticks:
+            ticks = {math.log10(tick): f"{tick:g}" for tick in self.ticks}
+        elif self.log:
             powers = range(int(self.high), int(self.low) - 1, -math.ceil((self.high - self.low) / most))
             ticks = {float(power): f"$10^{{{power}}}$" for power in powers}
             if self.high - self.low <= 2 and self.low >= -3 and self.high <= 3:
@@ -196,7 +198,7 @@ def _scale(charts: Sequence[Chart]) -> Scale:
     spots = [spot for chart in charts for line in chart.lines for piece in line.pieces for spot in piece]
     levels = [mark.start for chart in charts for mark in chart.marks if mark.axis == "y"]
     ends = [0.0, 1.0] if charts[0].is_share else []
-    return Scale([*(y for spot in spots for y in spot[1:]), *levels, *ends], charts[0].log_y, charts[0].least_label)
+    return Scale([*(y for spot in spots for y in spot[1:]), *levels, *ends], charts[0].log_y, charts[0].y_ticks)
 
 
 def _draw_chart(panel: Axes, chart: Chart, scale: Scale) -> list[Any]:

@@ -151,4 +151,5 @@ class Diagnosis:
     def _counterexample(self) -> str:
         if (wrong := self.result.counterexample) is not None:
             return f"But its shortest known counterexample has {len(wrong['string']):,} symbols."
-        return "No counterexample is known."
+        is_settled = "search" in self.result.info and self.result.info["search"].get("exhaustive_to") == "inf"
+        return "No counterexample exists." if is_settled else "No counterexample is known."

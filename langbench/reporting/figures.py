@@ -116,9 +116,6 @@ class Sketch:
             if pieces:
                 style = self.palette.style(group) | {"linewidth": 1, "markersize": 4, "markevery": [-1]}
                 lines.append(Line(legend[group], style, pieces))
-        tried = [rung["length"] for seeds in climbs.values() for rungs in seeds for rung in rungs]
-        first = self.task.settings.get("protocol.ladder.first") or min(tried, default=1)
-        top = self.task.settings.get("protocol.ladder.top") or max(tried, default=1)
         return Chart(
             title=f"{self.task.label}: {in_words('solved')} by length",
             caption=CLIMBS + self._left_out,
@@ -127,7 +124,7 @@ class Sketch:
             lines=lines,
             marks=[replace(mark, start=max(mark.start, 1)) for mark in self._trained],
             log_x=True,
-            x_ticks=[first << times for times in range(top.bit_length()) if first << times < top] + [top],
+            x_ticks=self.task.rungs,
             is_share=True,
         )
 

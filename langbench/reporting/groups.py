@@ -160,6 +160,14 @@ class Task:
     def keys(self) -> list[Key]:
         return list(dict.fromkeys(key for group in self.groups for key in group.rows))
 
+    @property
+    def rungs(self) -> list[int]:
+        """The ladder's lengths, or else those that its runs were tried on."""
+        tried = [rung["length"] for run in self.runs if "ladder" in run.info for rung in run.info["ladder"]["rungs"]]
+        first = self.settings.get("protocol.ladder.first") or min(tried, default=1)
+        top = self.settings.get("protocol.ladder.top") or max(tried, default=1)
+        return [first << times for times in range(top.bit_length()) if first << times < top] + [top]
+
     def splits_with(self, metric: str) -> list[str]:
         return [split for name, split, _ in self.keys if name == metric]
 

@@ -12,7 +12,7 @@ from langbench.reporting.marks import is_reach, judging_caveats
 from langbench.reporting.notes import Notes
 from langbench.reporting.overlap import greatest
 from langbench.reporting.quantities import in_words, with_unit
-from langbench.reporting.ranking import Ranking
+from langbench.reporting.ranking import FEWEST_SEEDS, Ranking
 from langbench.reporting.runs import Better
 from langbench.reporting.selection import families, validation
 from langbench.reporting.statistics import Difference, RankDifference
@@ -280,6 +280,8 @@ def _legend(key: Key, parts: Mapping[str, list[list[Cell]]], *more: str) -> str:
     if "≥" in texts:
         sentences.append("≥ means that no length that was tried failed.")
     sentences.append(BOLD if any(cell.bold for cell in cells) else NO_BOLD)
+    if is_reach(*key[:2]) and any(cell.bold and cell.note.count(",") < FEWEST_SEEDS for cell in cells):
+        sentences.append("Here a lead in each of three seeds counts, though luck gives that one time in ten.")
     return " ".join(filter(None, [*sentences, *more]))
 
 
