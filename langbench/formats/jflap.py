@@ -129,6 +129,11 @@ def _pushdown(machine: Any, listed: list[str], accept: Acceptance | None) -> Gra
                 )
             advice = f"leave that part of transition {number} empty, or list it in language.symbols"
             common.refuse_written_epsilon([word, *word], listed, advice)
+        if re.search(rf"{OPERATORS.pattern}|\[.-.\]", words[0]) and not {*words[0]} <= {*listed}:
+            raise InputError(
+                f"{words[0][:40]!r} in transition {number} is one word to JFLAP; give each choice its own arc, or list "
+                "the word's symbols in language.symbols"
+            )
         reads, pops, pushes = map(tuple, words)
         moves.append(Move(source, reads, pops, pushes, target))
     alphabet = common.in_order([*(symbol for move in moves for symbol in move.reads), *listed])

@@ -45,6 +45,7 @@ class Rung(TypedDict):
     """One rung of the ladder that a model was tried on."""
 
     length: int
+    longest: NotRequired[int]  # of its members
     solved: float
     strings: int
     distinct: int

@@ -67,9 +67,16 @@ def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderRepor
             if os.environ.get(TRACEBACK):
                 raise
             return report(f"at {length}, {message_of(error)}", is_fault=True)
-        distinct = len(np.unique(members.hashes()))
+        distinct, longest = len(np.unique(members.hashes())), int(members.lengths.max())
         rungs.append(
-            Rung(length=length, solved=solved, strings=len(members), distinct=distinct, digest=members.digest())
+            Rung(
+                length=length,
+                longest=longest,
+                solved=solved,
+                strings=len(members),
+                distinct=distinct,
+                digest=members.digest(),
+            )
         )
         if solved < min(HOPELESS, ladder.solved):
             break

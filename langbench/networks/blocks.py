@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from langbench.core.strings import Strings
 from langbench.networks.frame import Frame
@@ -18,6 +19,8 @@ from langbench.networks.modules import TOKENS_AT_ONCE, evaluating, forward_check
 
 Outputs = dict[str, NDArray[np.float32]]  # by name, in the order of the forward pass: [Σ(length + 1), width]
 NO_BLOCKS = nn.Embedding, nn.Dropout, nn.Identity
+LINEAR_MAPS = "linear", "matmul", "__matmul__", "mm"
+READOUT, LOGITS = "the readout's input", "the logits"
 
 
 def block_outputs(module: nn.Module, strings: Strings, dtype: str = "float32") -> Outputs:
@@ -55,24 +58,37 @@ def _of_frame(frame: Frame, tokens: Tensor) -> dict[str, Tensor]:
 
 
 def _of_parts(module: nn.Module, tokens: Tensor, vocab_size: int) -> dict[str, Tensor]:
-    calls: dict[str, list[tuple[Tensor | None, Tensor | None]]] = defaultdict(list)  # each one's input and output
+    """Where the readout's input is not found, the logits stand in for it."""
+    calls: dict[str, list[Tensor | None]] = defaultdict(list)
 
     def record(name: str, _: nn.Module, given: Any, returned: Any) -> None:
-        calls[name].append((_first_tensor(given), _first_tensor(returned)))
+        calls[name].append(_first_tensor(returned))
 
-    with ExitStack() as hooks:
+    with ExitStack() as hooks, _Readouts(vocab_size) as readouts:
         for name, part in _parts(module):
             if not isinstance(part, NO_BLOCKS):
                 hooks.enter_context(part.register_forward_hook(partial(record, name)))
         logits = forward_checked(module, tokens, vocab_size)
-    outputs = {name: _by_prefix([output for _, output in own], tokens) for name, own in calls.items()}
-    found = {name: output for name, output in outputs.items() if output is not None}
+    found = {name: output for name, own in calls.items() if (output := _by_prefix(own, tokens)) is not None}
     if found and found[last := list(found)[-1]].shape == logits.shape:
         del found[last]
-        read = _by_prefix([given for given, _ in calls[last]], tokens)
-        if read is not None and not any(torch.equal(read, output) for output in found.values()):
-            found[f"input of {last}"] = read
-    return found or {"logits": logits}
+    if (read := _by_prefix(readouts.inputs, tokens)) is None:
+        return found | {LOGITS: logits}
+    return found if any(torch.equal(read, output) for output in found.values()) else found | {READOUT: read}
+
+
+class _Readouts(TorchFunctionMode):
+    """Keeps the input of each linear map to as many numbers as there are logits, whether or not a module does it."""
+
+    def __init__(self, vocab_size: int) -> None:
+        self.vocab_size = vocab_size
+        self.inputs: list[Tensor | None] = []
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        output = func(*args, **(kwargs or {}))
+        if getattr(func, "__name__", "") in LINEAR_MAPS and output.shape[-1:] == (self.vocab_size,):
+            self.inputs.append(_first_tensor(args))
+        return output
 
 
 def _parts(module: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Module]]:

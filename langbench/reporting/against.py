@@ -20,6 +20,7 @@ from langbench.reporting.settings import Settings, signature, with_recipe, witho
 from langbench.reporting.statistics import over_seeds
 from langbench.reporting.view import View
 
+ABSENT = object()
 LOG_FROM = 8  # the ratio of the greatest value to the least from which the axis is logarithmic
 REACHES = "The median seed; a bar spans the seeds. At the top of the ladder, the reach may be longer."
 
@@ -27,7 +28,7 @@ REACHES = "The median seed; a bar spans the seeds. At the top of the ladder, the
 class Point(NamedTuple):
     task: Task
     group: Group
-    x: Any  # None if the model has no such setting
+    x: Any  # ABSENT if the model has no such setting
 
 
 def against_settings(
@@ -41,7 +42,7 @@ def against_settings(
         for task in tasks:
             own = (Point(task, group, _value(task, group, key)) for group in task.groups if group.finished)
             panels[signature(_other_settings(task, key))] += own
-        swept = [points for points in panels.values() if len({repr(p.x) for p in points if p.x is not None}) > 1]
+        swept = [points for points in panels.values() if len({repr(p.x) for p in points if p.x is not ABSENT}) > 1]
         if not swept:
             raise InputError(f"--x {key}: {_why_not(key, tasks)}")
         for points in swept:
@@ -55,8 +56,10 @@ def against_settings(
 
 def _value(task: Task, group: Group, key: str) -> Any:
     """A size is the one that the model had, where none was asked for."""
-    value = {**task.settings, **with_recipe(group.settings)}.get(key)
-    return group.model.get(key.removeprefix("model.")) if value is None and key in SIZES else value
+    value = {**task.settings, **with_recipe(group.settings)}.get(key, ABSENT)
+    if key in SIZES and value in (None, ABSENT):
+        return group.model.get(key.removeprefix("model.")) or ABSENT
+    return value
 
 
 def _other_settings(task: Task, key: str) -> Settings:
@@ -75,13 +78,13 @@ def _chart(points: list[Point], key: str, metric: Key, language: str, palette: P
     xs = {point.group: point.x for point in points if point.group.values(metric)}
     varied = [*(SIZES if key in SIZES else [key]), *view.select]
     series = sorted(families(list(xs), varied), key=lambda groups: natural(groups[0].label))
-    values = sorted({option("", x)[1:]: x for x in xs.values() if x is not None}.items(), key=lambda p: natural(p[0]))
+    values = sorted({option("", x)[1:]: x for x in xs.values() if x is not ABSENT}.items(), key=lambda p: natural(p[0]))
     is_numeric = all(type(x) in (int, float) for _, x in values)
     places = {repr(x): x if is_numeric else place for place, (_, x) in enumerate(values)}
     lines, marks = [], []
     for groups, label in zip(series[:LINES], family_labels(series[:LINES], varied, view.names), strict=True):
         name, style = in_legend(label, groups), palette.style(min(groups, key=lambda group: natural(group.label)))
-        if spots := sorted(_spot(places[repr(xs[g])], g, metric) for g in groups if xs[g] is not None):
+        if spots := sorted(_spot(places[repr(xs[g])], g, metric) for g in groups if xs[g] is not ABSENT):
             lines.append(Line(name, style | {"markersize": 4.5}, [spots]))
         else:
             marks.append(Mark(name, "y", _spot(0, groups[0], metric).y, colour=style["color"]))

@@ -40,7 +40,9 @@ class Diagnosis:
             return "not judged"
         if self._first_failure is None:
             return "passed"
-        return "not learned" if self._first_failure.longest <= self._train_length else "fails when longer"
+        is_at_once = self._first_failure == self._trials[0] and self._first_failure.shortest <= self.result.train_length
+        is_within = self._first_failure.longest <= self.result.train_length or (is_at_once and not self._was_solved)
+        return "not learned" if is_within else "fails when longer"
 
     @property
     def was_trained(self) -> bool:
@@ -57,18 +59,31 @@ class Diagnosis:
         if self.outcome == "not judged":
             return f"When training ended, {self._loss}." if self.was_trained else ""
         if failure is None:
-            tried = "every rung" if "ladder" in self.result.info else "every split"
-            return f"It passed {tried}, up to length {self._trials[-1].longest:,}. {self._counterexample}".strip()
+            return self._passed()
         if self.outcome == "fails when longer":
+            passed = [trial.longest for trial in self._trials if trial.longest < failure.longest]
+            if not (self._was_solved or max(passed, default=0) >= self.result.train_length):
+                return f"It fails from about length {failure.shortest:,}: {failure.in_words}."
             learned = "learned" if is_learner else "is right at"
-            begins = max(failure.shortest, self._train_length + 1)
+            begins = max(failure.shortest, self.result.train_length + 1)
             return f"It {learned} the training lengths, and fails from about length {begins:,}: {failure.in_words}."
         if not self.was_trained:
             return f"It fails within the training lengths: {failure.in_words}."
-        stage = self.result.info["model"]["curve"][-1].get("length") or self._train_length
-        stuck = f"Training was stuck at length {stage} of {self._train_length}, and"
-        end = stuck if stage < self._train_length else "When training ended,"
+        stage = self.result.info["model"]["curve"][-1].get("length") or self.result.train_length
+        stuck = f"Training was stuck at length {stage} of {self.result.train_length}, and"
+        end = stuck if stage < self.result.train_length else "When training ended,"
         return f"It never learned the training lengths: {failure.in_words}. {end} {self._loss}."
+
+    def _passed(self) -> str:
+        ladder, longest = self.result.info.get("ladder"), self._trials[-1].longest
+        if not (ladder and ladder["rungs"]):
+            return f"It passed every split, up to length {longest:,}. {self._counterexample}"
+        last = ladder["rungs"][-1]
+        if "stopped" in ladder:
+            return f"It is right up to length {last['length']:,}, but the ladder stopped {ladder['stopped']}."
+        if "longest" in last and last["length"] < self._protocol["ladder"]["top"]:  # no higher rung has members
+            return f"It passed every rung. The members end at about length {last['longest']:,}. {self._counterexample}"
+        return f"It passed every rung, up to length {last['length']:,}. {self._counterexample}"
 
     def _advice(self, folder: Path | None) -> str:
         train = self.result.train
@@ -77,7 +92,11 @@ class Diagnosis:
             return f"a larger budget, such as {more}." if self._is_falling else ""
         if self.outcome != "not learned":
             return self._command(folder)
-        if not is_guided(train) and train["objective"] == "predict" and not (train["strings"] or self._has_file):
+        if (
+            not is_guided(train)
+            and train["objective"] == "predict"
+            and not (train["strings"] or self._protocol.get("train_file"))
+        ):
             step = f"try train=guided, which starts on short strings, with a larger budget, such as {more}"
         elif self._is_falling:
             step = f"try a larger budget, such as {more}"
@@ -98,19 +117,17 @@ class Diagnosis:
 
     @property
     def _trials(self) -> list[Trial]:
-        """The rungs and, if none of them ends at the training length, the splits. Shortest first."""
+        """The rungs, and any splits that say what those do not. Shortest first."""
         rungs = self.result.info["ladder"]["rungs"] if "ladder" in self.result.info else []
         trials = [Trial(rung["length"] // 2 + 1, rung["length"], rung["solved"]) for rung in rungs]
-        if all(trial.longest != self._train_length for trial in trials):
-            metric = "recognition_accuracy" if self.result.train.get("objective") == "classify" else "solved"
-            for row in self.result.metrics:
-                window = self.result.protocol["splits"].get(row["split"], {}).get("lengths")
-                if row["name"] == metric and window and row["value"] is not None:
-                    trials += (
-                        [Trial(window[0], window[1], row["value"])]
-                        if not rungs or window[1] <= self._train_length
-                        else []
-                    )
+        ends = [trial.longest for trial in trials]
+        metric = "recognition_accuracy" if self.result.train.get("objective") == "classify" else "solved"
+        for row in self.result.metrics:
+            window = self.result.protocol["splits"].get(row["split"], {}).get("lengths")
+            if row["name"] == metric and window and row["value"] is not None:
+                is_of_training = window[1] <= self.result.train_length and self.result.train_length not in ends
+                if is_of_training or window[1] > max(ends, default=0):
+                    trials.append(Trial(window[0], window[1], row["value"]))
         return sorted(trials, key=lambda trial: trial.longest)
 
     @property
@@ -119,17 +136,13 @@ class Diagnosis:
         return next((trial for trial in self._trials if trial.solved < needed), None)
 
     @property
+    def _was_solved(self) -> bool:
+        """Whether a check in training found the training lengths solved."""
+        return self.result.info.get("model", {}).get("tokens_to_solve") is not None
+
+    @property
     def _protocol(self) -> dict[str, Any]:
         return dict(self.result.protocol)
-
-    @property
-    def _train_length(self) -> int:
-        seen = self.result.info.get("train_lengths")
-        return int(seen["max"] if seen and self._has_file else self._protocol.get("train_length", 0))
-
-    @property
-    def _has_file(self) -> bool:
-        return bool(self._protocol.get("train_file"))
 
     @property
     def _unit(self) -> str:

@@ -26,11 +26,16 @@ def summary(found: Explanation) -> str:
     if (long := best["state_accuracy"]["long"]) is not None:
         reads += f" and {_percent(long)} of long ones"
     if short < HELD:
-        base = max(found["chance"]["short"] or 0, (best["untrained_accuracy"] or {}).get("short") or 0)
-        reads += f". Chance, or the untrained network, gives {_percent(base)} on short ones"
+        chance, untrained = found["chance"]["short"] or 0, (best["untrained_accuracy"] or {}).get("short")
+        reads += f". On short ones chance gives {_percent(chance)}"
+        reads += "" if untrained is None else f", and the untrained network {_percent(untrained)}"
         if solved.get("short", 0) >= HELD:
-            return f"{subject} is not held in a linear form, though the model solves short strings: {reads}."
-        return f"{subject} is {'never' if short - base < (1 - base) / 4 else 'only partly'} computed: {reads}."
+            return f"{subject} was not found in a linear form, though the model solves short strings: {reads}."
+        if short - chance < (1 - chance) / 4:
+            return f"{subject} is never computed: {reads}."
+        is_unlearned = untrained is not None and short - untrained < (1 - untrained) / 10
+        how = "held no better than before training" if is_unlearned else "only partly computed"
+        return f"{subject} is {how}: {reads}."
     if not solved:  # the model cannot be wrong, so only the probe can tell
         return f"{subject} is {'there' if long is None or long >= HELD else 'lost with length'}: {reads}."
     if min(solved.values()) >= HELD:
@@ -88,7 +93,7 @@ def legend(found: Explanation) -> str:
     return (
         "A probe is a linear map that is fitted on other short strings. A cell is the share of prefixes after which it "
         f"is right{', and in brackets the same for the untrained network' * has_untrained}. In longer strings, only "
-        f"prefixes of over {found['train_length']} symbols count, and only values that short strings have."
+        f"prefixes of over {found['train_length']} symbols count."
     )
 
 

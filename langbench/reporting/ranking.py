@@ -65,6 +65,8 @@ class Ranking:
         if self.better is None or not self.learners:
             return set()
         top, *rest = self.learners
+        if any(self._beats(other, top) for other in rest if other.failure_rate == top.failure_rate):
+            return set()  # a few lucky seeds have put it first
         if not (self._has_learned(top) and any(self._beats(top, other) for other in rest)):
             return set()
         # It stops at the first that loses: further down, only a wide spread can make a tie.
@@ -86,17 +88,17 @@ class Ranking:
 
     def successes(self, group: Group) -> Successes | None:
         """A seed whose run failed counts against it."""
-        if self.success is None or not (values := group.values(self.key)):
+        values, lost = group.values(self.key), group.count("failed")
+        if self.success is None or not (values or (lost and not group.finished)):
             return None
         if is_reach(*self.key[:2]):
-            trained, pairs = (
-                self.task.settings.get("protocol.train_length", 0),
-                zip(values, group.lower_bounds(self.key), strict=True),
-            )
-            count = sum(value > trained or is_top for value, is_top in pairs)
+            trained = self.task.settings.get("protocol.train_length", 0)
+            ladders = [run.info.get("ladder", {}) for run in group.finished]
+            are_whole = [bool(ladder.get("at_least")) and "stopped" not in ladder for ladder in ladders]
+            count = sum(value > trained or is_whole for value, is_whole in zip(values, are_whole, strict=True))
         else:
             count = sum(all_or_nothing(self.key[0], [value]) == [True] for value in values)
-        return Successes(count, len(values) + group.count("failed"))
+        return Successes(count, len(values) + lost)
 
     def _compare(self, first: list[SeedScore], second: list[SeedScore]) -> Difference | RankDifference:
         """By ranks where some seeds succeed and others fail, since those are far from normal."""
@@ -110,9 +112,12 @@ class Ranking:
         return compare(first, second)
 
     def _leads(self, ours: list[SeedScore], theirs: list[SeedScore], sign: int) -> bool:
-        found = self._compare(ours, theirs)
-        is_enough = isinstance(found, Difference) or len(ours) >= FEWEST_SEEDS
-        return is_enough and not found.tie and sign * found.mean > 0
+        if isinstance(found := self._compare(ours, theirs), RankDifference):
+            if len(ours) < FEWEST_SEEDS:
+                return False
+            if len(theirs) == 1:  # a level, such as chance, and not a sample
+                found = self._compare(ours, theirs * len(ours))
+        return not found.tie and sign * found.lead > 0
 
     @property
     def _sign(self) -> int:

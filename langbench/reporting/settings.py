@@ -23,7 +23,7 @@ def task_settings(run: Result) -> dict[str, Any]:
     """What decides the task, as yet nested."""
     return {
         "language": _identity(run.language),
-        "protocol": run.protocol | {"departures": None},
+        "protocol": run.protocol | {"departures": None, "bins": None},
         "threshold_version": run.info.get("threshold_version"),
     }
 
@@ -36,6 +36,7 @@ def model_settings(run: Result) -> dict[str, Any]:
         "train": used_train(run.train, run.model),
         "limits": run.limits,
         "device": str(run.environment.get("device", "cpu")).partition(":")[0],
+        "bins": dict(run.protocol).get("bins"),  # they change only the breakdowns, so they make no other task
         "metrics": run.info.get("metric_versions"),
     }
 

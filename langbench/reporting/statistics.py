@@ -46,8 +46,8 @@ class RankDifference:
     """The first model's mean less the second's, judged by the order of their seeds alone."""
 
     mean: float
+    lead: float  # the share of pairs of seeds that the first wins, less the share that it loses
     p: float  # two-sided
-    is_apart: bool  # whether every seed of one side is above every seed of the other
     over_seeds: bool
 
     @property
@@ -56,7 +56,8 @@ class RankDifference:
 
     @property
     def tie(self) -> bool:
-        return not (self.is_sure or self.is_apart)
+        """A lead in every pair of seeds is no tie, even where they are too few to be sure."""
+        return not (self.is_sure or abs(self.lead) == 1)
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Difference:
     margin: float
     paired: bool  # whether the error of the test strings was taken block by block
     over_seeds: bool  # False if a side has one seed: its run is then compared, and not its training method
+
+    @property
+    def lead(self) -> float:
+        return self.mean
 
     @property
     def tie(self) -> bool:
@@ -106,9 +111,9 @@ def compare(first: Sequence[SeedScore], second: Sequence[SeedScore]) -> Differen
 
 def compare_ranks(first: Sequence[float], second: Sequence[float]) -> RankDifference:
     """Mann and Whitney's test, by permutation. With two values and equal numbers of seeds, it is Fisher's test."""
-    is_apart = min(first) > max(second) or max(first) < min(second)
+    lead = float(np.sign(np.subtract.outer(np.array(first, float), np.array(second, float))).mean())
     p = _permutation_p(tuple(sorted(first)), tuple(sorted(second)))
-    return RankDifference(_mean(first) - _mean(second), p, is_apart, min(len(first), len(second)) > 1)
+    return RankDifference(_mean(first) - _mean(second), lead, p, min(len(first), len(second)) > 1)
 
 
 @cache

@@ -219,7 +219,7 @@ def _success(ranking: Ranking) -> str:
 def _verdict(found: Difference | RankDifference, better: Better) -> str:
     if found.tie:
         return "tie"
-    winner = "first" if (found.mean > 0) == (better == "higher") else "second"
+    winner = "first" if (found.lead > 0) == (better == "higher") else "second"
     if isinstance(found, RankDifference) and not found.is_sure:
         return f"{winner} is better in every seed, but they are too few to be sure"
     return f"{winner} is better" if better else "they differ"

@@ -138,6 +138,13 @@ class Result:
             score = self.info.get("model", {}).get("validation_loss")
         return float(score) if score == "inf" or (isinstance(score, int | float) and not math.isnan(score)) else None
 
+    @property
+    def train_length(self) -> int:
+        """The longest training length: that of the protocol, or of the longest string in its training file."""
+        protocol: dict[str, Any] = dict(self.protocol)
+        seen = self.info.get("train_lengths") if protocol.get("train_file") else None
+        return int(seen["max"] if seen else protocol.get("train_length", 0))
+
     def row(self, name: str, split: str = "natural") -> MetricRow:
         """A metric's row, with its `stderr`, `method` and `n`. One of the ladder, such as `reach`, needs no split."""
         if self.status != "ok":

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_low, mode
@@ -12,14 +11,14 @@ import numpy as np
 
 from langbench.automata.process import Bools, Floats, Ints
 from langbench.core.capabilities import offers
-from langbench.core.errors import InputError, Unsupported
+from langbench.core.errors import InputError, message_of
 from langbench.core.language import all_are_members
 from langbench.core.predictor import Predicts
 from langbench.core.strings import Strings, Window, encoded, joined
 from langbench.measuring.mistakes import Mistake, first_mistakes
 from langbench.measuring.probes import fit_probe
 from langbench.measuring.true_states import ANSWER, LEGAL, MOST_STATES, STATE, TrueStates
-from langbench.networks.blocks import Outputs
+from langbench.networks.blocks import LOGITS, Outputs
 from langbench.results.explanation import Explanation, Layer, Mistakes, Probed, Shares, StringSet
 from langbench.results.result import Result
 from langbench.runs.spec import RunSpec
@@ -52,12 +51,19 @@ class _Explainer:
         trained, untrained = self.network.outputs(self.strings), self.network.untrained_outputs(self.strings)
         if not all(np.isfinite(output).all() for output in trained.values()):
             self.notes.append("some outputs are infinite or NaN, and are read as 0")
+        if LOGITS in trained:
+            self.notes.append("the readout's input was not found, so a state that no submodule returns is not seen")
+        for name, rows in self._scored(target).items():
+            if (share := _mean(rows, self._late(name) & (self.labels[target] >= 0))) is not None and share < 0.95:
+                self.notes.append(
+                    f"only {share:.0%} of the {name} prefixes count: no probe has met the others' {target}"
+                )
         layers = [self._layer(name, target, others, trained, untrained) for name in trained]
         return Explanation(
             language=self.result.language["name"],
             model=self.result.model["name"],
             probed=target,
-            train_length=self.spec.task.protocol.train_length,
+            train_length=self.result.train_length,
             strings={name: self._described(name) for name in self.sets},
             chance=self._chance(target),
             positions=[[int(self.positions[rows].min()), int(self.positions[rows].max())] for rows in self.bins],
@@ -75,25 +81,31 @@ class _Explainer:
 
     @cached_property
     def sets(self) -> dict[str, Strings]:
-        protocol, windows = self.spec.task.protocol, {"short": self.spec.feed.window}
-        beyond = [split.lengths for split in protocol.splits.values() if split.lengths and not split.source]
-        longest = max(
-            [window[1] for window in beyond if window[1] > protocol.train_length] or [5 * protocol.train_length]
-        )
-        windows["long"] = protocol.train_length + 1, longest
+        protocol, trained = self.spec.task.protocol, self.result.train_length
+        ends = [split.lengths[1] for split in protocol.splits.values() if split.lengths and not split.source]
+        longest = max([end for end in ends if end > trained] or [5 * trained])
+        windows = {"long": (trained + 1, longest)}
         rungs = self.result.info["ladder"]["rungs"] if "ladder" in self.result.info else []
         failed = next((rung["length"] for rung in rungs if rung["solved"] < protocol.ladder.solved), 0)
         if failed > longest:
             windows["far"] = failed // 2 + 1, failed
-        sets = {"short": self._draw(windows.pop("short"), SCORED // 3, "short")}
+        sets = {"short": self._draw(self.window, SCORED // 3, "short")}
         for name, window in windows.items():
-            with suppress(Unsupported):  # no member is that long
-                sets[name] = self._draw(window, SCORED, name)
+            try:
+                strings = self._draw(window, SCORED, name)
+                self.network.outputs(strings[strings.lengths.argsort()[-1:]])
+                sets[name] = strings
+            except Exception as error:  # there are no such members, or the module cannot take them
+                self.notes.append(f"lengths {window[0]} to {window[1]} are left out: {message_of(error)}")
         return sets
+
+    @property
+    def window(self) -> Window:
+        return self.spec.feed.window[0], self.result.train_length
 
     @cached_property
     def fitting(self) -> Strings:
-        drawn = self._draw(self.spec.feed.window, FITTED, "fit")
+        drawn = self._draw(self.window, FITTED, "fit")
         tested = joined([self.sets["short"], *(test.members for test in self.spec.task.tests)])
         unseen = drawn[~np.isin(drawn.hashes(), tested.hashes(), kind="sort")]
         if unseen.tokens >= drawn.tokens / 4:
@@ -139,15 +151,19 @@ class _Explainer:
         return varying
 
     def _counted(self, target: str) -> Bools:
-        """The rows whose label was met in fitting, since a probe can give no other."""
+        """The rows whose label a probe could give: any number, or else one that was met in fitting."""
         labels = self.labels[target]
+        if _is_number(target):
+            return labels >= 0
         values, counts = np.unique(labels[self.parts["fit"] & (labels >= 0)], return_counts=True)
         return np.isin(labels, values[np.argsort(-counts)[:MOST_STATES]])
 
+    def _late(self, name: str) -> Bools:
+        """A set's rows. In a longer string, only those past the training length."""
+        return self.parts[name] & ((self.positions > self.result.train_length) | (name == "short"))
+
     def _scored(self, target: str) -> dict[str, Bools]:
-        """The rows that count in each set. In a longer string, those are the prefixes past the training length."""
-        counted, is_late = self._counted(target), self.positions > self.spec.task.protocol.train_length
-        return {name: counted & self.parts[name] & (is_late | (name == "short")) for name in self.sets}
+        return {name: self._counted(target) & self._late(name) for name in self.sets}
 
     def _shares(self, is_right: Bools, target: str) -> Shares:
         return NO_SHARES | {name: _mean(is_right, rows) for name, rows in self._scored(target).items()}
@@ -159,7 +175,7 @@ class _Explainer:
     def _read(self, outputs: np.ndarray, target: str) -> Bools:
         """Where a probe for the target is right."""
         labels, rows, outputs = self.labels[target], self._counted(target) & self.parts["fit"], _finite(outputs)
-        probe = fit_probe(outputs[rows], labels[rows], is_number=target not in (STATE, ANSWER, LEGAL))
+        probe = fit_probe(outputs[rows], labels[rows], _is_number(target))
         return np.asarray(probe(outputs) == labels)
 
     def _layer(self, name: str, target: str, others: list[str], trained: Outputs, untrained: Outputs) -> Layer:
@@ -218,6 +234,10 @@ class _Explainer:
             )
             for name, group in sorted(groups.items(), key=lambda pair: -len(pair[1]))
         ]
+
+
+def _is_number(target: str) -> bool:
+    return target not in (STATE, ANSWER, LEGAL)
 
 
 def _mean(values: Bools | Floats, rows: Bools) -> float | None:

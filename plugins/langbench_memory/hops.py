@@ -11,10 +11,10 @@ import numpy as np
 import langbench
 from langbench import EOS, InputError, Probs, Strings, Unsupported
 from langbench.automata import ByLength, DenseProbs, FiniteAutomaton
-from langbench_memory.base import Wide, check_count, check_stop
+from langbench_memory.base import Wide, check_count, check_stop, owners_of
 
 Path = tuple[int, ...]  # names, each followed by its successor
-MOST_NAMES = 2000
+MOST_NAMES = 1000
 
 
 class Pairs(NamedTuple):
@@ -88,7 +88,7 @@ class Hops(Wide):
         """The size of the cycle is hidden, so each name weighs as much as all the strings that go on with it."""
         paths, source = state
         met = [name for path in paths for name in path]
-        joined, extended, begun = self._pair_weights(len(paths), len(met))
+        joined, extended, begun = self._pair_weights[len(paths), len(met)]
         unmet, row = self.names - len(met), np.zeros(len(self.alphabet) + 1)
         if source is None:
             new, known = len(paths) * extended + (unmet - 1) * begun, max(len(paths) - 1, 1) * joined + unmet * extended
@@ -102,33 +102,22 @@ class Hops(Wide):
         row[ends] = known
         return DenseProbs(self._ids, row / row.sum())
 
-    def _pair_weights(self, paths: int, met: int) -> list[float]:
-        """After so many paths and names, the relative chances of a given pair with 0, 1 or 2 new names."""
-        if (paths, met) not in self._known_weights:
-            logs = np.array([self._log_prefix(paths - 1 + new, met + new) for new in range(3)])
-            self._known_weights[paths, met] = np.exp(logs - logs.max()).tolist()
-        return self._known_weights[paths, met]
-
     @cached_property
-    def _known_weights(self) -> dict[tuple[int, int], list[float]]:
-        return {}
-
-    def _log_prefix(self, paths: int, met: int) -> float:
-        """The log-probability, up to a constant, of given pairs that make so many paths. No path is a whole cycle."""
-        from scipy.special import gammaln, logsumexp
-
-        if paths < 0 or not 2 <= met <= self.names:
-            return -math.inf
-        sizes = np.arange(met, (self.names if paths else met) + 1)
-        left = sizes - (met - paths)  # pairs
-        cycles = gammaln(self.names - met + 1) - gammaln(sizes - met + 1) + gammaln(np.maximum(left, 1))
-        return float(logsumexp(self._log_sizes[sizes] + cycles + gammaln(left + 1) - gammaln(sizes)))
-
-    @cached_property
-    def _log_sizes(self) -> np.ndarray:
-        """[names + 1]: the log-probability of each size of the cycle, from 2 up."""
-        sizes = np.arange(self.names + 1)
-        return np.asarray((sizes - 2) * math.log1p(-self.stop) + (sizes < self.names) * math.log(self.stop))
+    def _pair_weights(self) -> np.ndarray:
+        """[paths, names met, 3]: the relative chances of a given next pair that has 0, 1 or 2 new names."""
+        names = self.names
+        # logs[paths, met] is that of given pairs which make so many paths, up to a constant. No path is a whole cycle.
+        logs, weights = np.full((names // 2 + 2, names + 3), -math.inf), np.zeros((names // 2 + 1, names + 1, 3))
+        weights[0, 0, 2] = 1
+        for met in range(names, 1, -1):
+            size, unmet = (met - 2) * math.log1p(-self.stop) + (met < names) * math.log(self.stop), names - met
+            logs[0, met] = size + math.lgamma(unmet + 1) - math.lgamma(met)
+            for paths in range(1, met // 2 + 1):
+                after = logs[[paths - 1, paths, paths + 1], [met, met + 1, met + 2]]
+                weights[paths, met] = np.exp(after - after.max())
+                ways = paths * max(paths - 1, 1), 2 * paths * unmet, unmet * (unmet - 1)
+                logs[paths, met] = after.max() + math.log(weights[paths, met] @ ways)
+        return weights
 
     def answer_choices(self, state: Pairs | Questions) -> Collection[str]:
         if isinstance(state, Pairs) or state.answer is None:
@@ -152,7 +141,7 @@ class Hops(Wide):
             raise Unsupported("hops needs a state for each cycle of names, which are far too many to list")
         return super().as_automaton()
 
-    # Whole strings at once.
+    # The same on arrays.
 
     @cached_property
     def _lengths(self) -> np.ndarray:
@@ -179,3 +168,32 @@ class Hops(Wide):
             pairs.T[:] = cycle[order], cycle[(order + 1) % size]
             questions.T[:] = self.names + hops - 1, cycle[asked], cycle[(asked + hops) % size]
         return ids, offsets
+
+    def batch_probs(self, strings: Strings) -> np.ndarray:
+        from langbench_memory.hop_kernels import fill
+
+        probs = np.zeros((len(strings.ids) + len(strings), len(self.alphabet) + 1))
+        fill(strings.ids, strings.offsets, self.names, self.questions, self._pair_weights, probs)
+        return probs
+
+    def stand_ins(self, strings: Strings) -> tuple[list[Pairs | Questions], np.ndarray]:
+        """One state for all the answers of each string."""
+        sizes = self._sizes(strings)
+        cycles = (
+            strings.ids[begin : begin + 2 * size : 2] for begin, size in zip(strings.offsets, sizes, strict=False)
+        )
+        states = [Questions(tuple(cycle.tolist()), answer=0) for cycle in cycles]
+        return [Pairs(), *states], np.where(self._hops_asked(strings) > 0, 1 + owners_of(strings), 0)
+
+    def prefix_features(self, members: Strings) -> dict[str, np.ndarray]:
+        hops = self._hops_asked(members)
+        return {"hops": hops, "names": np.where(hops > 0, self._sizes(members)[owners_of(members)], -1)}
+
+    def _hops_asked(self, strings: Strings) -> np.ndarray:
+        """[Σ(length + 1)]: where an answer is due, its question's k; else −1."""
+        hops = np.roll(strings.targets, 2) - self.names + 1
+        return np.where((hops >= 1) & (hops <= self.hops) & (np.roll(strings.targets, 1) >= 0), hops, -1)
+
+    def _sizes(self, strings: Strings) -> np.ndarray:
+        """[strings]: half the place of each one's first question, so that a string may be cut short."""
+        return np.asarray(np.argmax(np.pad(strings.padded(0), ((0, 0), (0, 1))) >= self.names, axis=1) // 2)

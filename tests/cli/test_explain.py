@@ -119,12 +119,12 @@ def test_what_cannot_be_explained_is_refused(explained, cli):
 
 
 class Mixed(nn.Module):
-    """A cell that is called at each step, and a layer that takes time first."""
+    """A cell that is called at each step, a layer that takes time first, and a readout that is no module."""
 
     def __init__(self):
         super().__init__()
         self.embedding, self.cell = nn.Embedding(3, 4), nn.GRUCell(4, 4)
-        self.layers, self.out = nn.ModuleList([nn.LSTM(4, 5)]), nn.Linear(5, 3)
+        self.layers, self.out = nn.ModuleList([nn.LSTM(4, 5)]), nn.Parameter(torch.randn(5, 3))
 
     def states(self, tokens):
         steps = [None]
@@ -135,13 +135,13 @@ class Mixed(nn.Module):
         return first.transpose(0, 1), second, second.sin()
 
     def forward(self, tokens):
-        return self.out(self.states(tokens)[-1])
+        return self.states(tokens)[-1] @ self.out
 
 
 def test_each_part_of_a_module_is_read_after_each_prefix():
     module, strings = Mixed(), langbench.Strings.of("01", ["01", "", "1"])  # three strings of up to three positions
     found = block_outputs(module, strings)
-    assert list(found) == ["cell", "layers.0", "input of out"]
+    assert list(found) == ["cell", "layers.0", "the readout's input"]
     with torch.no_grad():
         alone = [module.states(torch.tensor([[2, *map(int, string)]])) for string in strings]
     for outputs, expected in zip(found.values(), zip(*alone, strict=True), strict=True):

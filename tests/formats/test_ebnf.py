@@ -65,6 +65,13 @@ def test_each_choice_is_even(tmp_path):
 def test_spaces_are_visible_symbols(tmp_path):
     language = langbench.language(saved(tmp_path, r'root ::= "a b\n" [\t\]]', "a.gbnf"))
     assert set(map("".join, language.sample(20))) == {"a␣b␊␉", "a␣b␊]"}
+    language = langbench.language(saved(tmp_path, 'root ::= [^ ]+ "," [^,]', "b.gbnf"), symbols="a␣")
+    assert accepted(language, ["a,␣", "␣,a"]) == [True, False]
+
+
+def test_a_class_that_the_alphabet_leaves_empty_gets_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match=r"nothing in the alphabet matches \[一-龯\]"):
+        langbench.language(saved(tmp_path, 'root ::= [一-龯]+ | "a"', "a.gbnf"), symbols="ascii")
 
 
 @pytest.mark.parametrize(
@@ -73,6 +80,8 @@ def test_spaces_are_visible_symbols(tmp_path):
         ('start: "(" [item ("," item)*] ")"\n?item: BIT+ -> bits // one\n  | start\nBIT.2: "0".."1"', "(),0"),
         ('start: pair{"a"i, WORD}~1..2\npair{x, y}: x y\nWORD: "b" "c"\n%ignore " "', "Abc "),
         ("start: TEXT+\n%import common.ESCAPED_STRING -> TEXT", '"\\a'),
+        ('start: "x"+\n%import common (WS, SH_COMMENT)\n%ignore WS\n%ignore SH_COMMENT', "x#\n"),
+        ('start: "é"i', "éÉ"),
         ("start: sum\n%import .other.sum\n%import common (WS)\n%ignore WS", "1+ "),
     ],
 )
@@ -89,7 +98,10 @@ def test_lark_parses_the_same_strings(tmp_path, text, alphabet):
 
     expected = list(map(parses, strings))
     assert any(expected)
-    assert accepted(langbench.language(path, symbols="ascii"), [s.replace(" ", "␣") for s in strings]) == expected
+    assert (
+        accepted(langbench.language(path, symbols="ascii"), [s.replace(" ", "␣").replace("\n", "␊") for s in strings])
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,6 +125,8 @@ def test_lark_parses_the_same_strings(tmp_path, text, alphabet):
         ("lark", 'start: /".*?"/', "line 1: .* no context-free reading"),
         ("lark", "start: INDENT\n%declare INDENT", "line 1: INDENT has no rule"),
         ("lark", "start: ESCAPED_STRING\n\n%import common.ESCAPED_STRING", "line 3: .* over 1,000 characters"),
+        ("lark", "start: A\n%import common.NUMBR -> A", "line 2: common has no NUMBR"),
+        ("lark", 'start: "a"\n1: "c"', "line 2: .* cannot stand here"),
         ("lark", "start: A\n%import .missing.A", "line 2: .*no such file"),
         ("lark", 'start: f{"a"}\nf{x}: x | f{(x x)}', r"limits\.grammar_size"),
     ],

@@ -60,6 +60,7 @@ def test_with_no_final_state_it_accepts_by_empty_stack(tmp_path):
         (ANBN, {"accept": "empty_stack"}, "no string is accepted by empty stack"),
         ([*ANBN, (0, "a", "λ", "", 1)], {}, "transition 5 empty"),
         ([(0, "a,b", "", "", 2)], {}, "'a,b' in transition 1 is one word"),
+        ([(0, "[0-9]", "", "", 2)], {}, "transition 1 is one word"),
         ([(0, "a", "", "", 7)], {}, "transition 1 names state 7"),
     ],
 )

@@ -31,6 +31,9 @@ from support import small
         ("answer_accuracy", {"a": [0.9] * 3, "uniform": [0.2]}, "a"),
         ("reach", {"a": [1280, 640, 320], "b": [40] * 3}, "a"),
         ("reach", {"a": [1280, 1280, 0], "b": [40] * 3}, ""),
+        ("reach", {"a": [1280] * 9 + [0], "b": [10] * 10}, "a"),
+        ("reach", {"a": [2560, 40, 40, 40, 40], "b": [80] * 5}, ""),  # a's mean is one lucky seed's
+        ("solved", {"a": [1] * 9 + [0], "b": [0] * 10, "ngram": [0]}, "a"),
         ("reach", {"a": [10] * 3, "b": [0] * 3}, ""),  # short of the training lengths
         ("max_tv", {"a": [0.01, 0.02, 0.01], "b": [0.1, 0.3, 0.6], "c": [0.9] * 3}, "a"),  # b ties by its spread alone
     ],
@@ -112,6 +115,7 @@ def test_the_panel_has_every_task_and_every_seed(cli, drawn):
         ([1280, 80, 160], [10] * 3, ("3 of 3 (0.29 to 1)", "0 of 3"), 0.1, "first is better in every seed, but"),
         ([1280, 80, 160, 80, 80], [10] * 5, ("5 of 5", "0 of 5 (0 to 0.52)"), 2 / 252, "first is better"),
         ([1280, 1280, 1280, 1280, 10], [10, 10, 10, 10, 1280], ("4 of 5", "1 of 5"), 52 / 252, "tie"),
+        ([1280, 10, 10, 10, 10], [20] * 5, ("1 of 5", "0 of 5"), 12 / 252, "second is better"),
     ],
 )
 def test_seeds_that_succeed_or_fail_are_counted(cli, undrawn, ours, theirs, counts, p, verdict):
@@ -180,3 +184,10 @@ def test_a_setting_that_was_not_swept_is_refused(cli, undrawn, key, message):
     put("results")
     refused = cli("report", "results", "--x", key)
     assert (refused.code, message in refused.err, Path("report").exists()) == (2, True, False)
+
+
+def test_a_swept_null_is_drawn_and_bins_make_no_other_task(cli, drawn):
+    for strings in 100, None:
+        put("results", train__strings=strings, protocol__bins=strings)
+    assert cli("report", "results", "--x", "train.strings").code == 0
+    assert (drawn[-1].categories, len(table("kl_per_token")[0])) == (["100", "null"], 6)

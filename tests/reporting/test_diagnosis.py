@@ -26,6 +26,14 @@ def said(folder, shares, losses=(2, 1, 0.5), stage=None, **changes):
         ([1] * 5, {}, ["passed every rung, up to length 160", "No counterexample"]),
         ([1] * 5, {"counterexample": {"string": ["a"] * 21}}, ["shortest known counterexample has 21 symbols"]),
         ([1, 1, 1, 0], {"info__theory": "It cannot."}, ["fails from about length 41", "It cannot."]),
+        ([0], {"protocol__train_length": 8}, ["never learned"]),
+        ([1, 1, 1, 0.5], {"protocol__train_length": 50}, ["It fails from about length 41"]),
+        ([1] * 4, {"info__ladder__stopped": "at 160, it broke"}, ["right up to length 80, but the ladder stopped"]),
+        (
+            [1] * 3,
+            {"protocol__splits__long": {"lengths": [41, 200]}, "rows": [row("solved", 0.1, split="long")]},
+            ["fails from about length 41"],
+        ),
         ([], {"rows": [row("solved", 0.5)]}, ["never learned", "50% of the strings of 0 to 40"]),
     ],
 )

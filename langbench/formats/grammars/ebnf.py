@@ -7,7 +7,7 @@ import re
 import string
 import sys
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache
@@ -16,9 +16,10 @@ from typing import Any, TypeAlias
 
 from langbench.automata import Grammar, Nonterminal, Rule
 from langbench.automata.grammars.distribution import default_mean_length, grammar_distribution
-from langbench.automata.grammars.grammar import Symbol, check_size
+from langbench.automata.grammars.grammar import Symbol, check_size, reachable, shortest_lengths
 from langbench.core.errors import InputError
 from langbench.formats import common
+from langbench.formats.grammars.common import listed
 
 Side: TypeAlias = tuple[Symbol, ...]  # a rule's right side
 Leaf: TypeAlias = Callable[[Any], Side]
@@ -30,6 +31,7 @@ sequence: (_atom | repeat)*
 WIDEST_CLASS = 1000  # characters that one class may add to the alphabet
 ASCII = string.digits + string.ascii_letters + string.punctuation + " \t\n"
 VISIBLE = {code: 0x2400 + code for code in range(32)} | {ord(" "): ord("␣")}  # a symbol cannot be a space
+INVISIBLE = {sign: code for code, sign in VISIBLE.items()}
 ESCAPE = re.compile(r"\\(?:(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[fnrt])|(.))", re.S)
 SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
@@ -72,21 +74,20 @@ class Expansion:
 
     def __init__(self, symbols: str | None) -> None:
         self._has_alphabet = symbols is not None
-        self._alphabet = set(ASCII if symbols == "ascii" else common.listed_symbols(symbols))
+        given = ASCII if symbols == "ascii" else common.listed_symbols(symbols)
+        self._alphabet = {symbol.translate(INVISIBLE) for symbol in given}
         self._rules: list[Rule] = []
         self._size, self._numbers = 0, count()
         self._named: dict[Hashable, Nonterminal] = {}
-        self._waiting: list[tuple[Nonterminal, Callable[[], Side]]] = []
+        self._waiting: deque[tuple[Nonterminal, Callable[[], Side]]] = deque()
         self._classes: dict[re.Pattern[str], Nonterminal] = {}
+        self._labels: dict[Nonterminal, str] = {}  # as the file has them
+        self._wide: set[Nonterminal] = set()  # the classes that are cut down to the alphabet
 
     def grammar(self, start: Side, mean_length: float | None) -> Grammar:
         """What `start` reaches. Classes come last, since they range over the alphabet."""
         self._add(first := Nonterminal("the start symbol"), start)
-        try:
-            for left, define in self._waiting:  # it grows as we go
-                self._add(left, define())
-        except RecursionError:
-            raise InputError("brackets are nested too deeply") from None
+        self._define_waiting()
         alphabet = common.in_order(self._alphabet)
         for pattern, left in self._classes.items():
             members: list[Symbol] = [*filter(pattern.fullmatch, alphabet)]
@@ -94,6 +95,11 @@ class Expansion:
                 self._add(left, (member,))
         if any("\ud800" <= symbol <= "\udfff" for symbol in alphabet):
             raise InputError("an escape from \\uD800 to \\uDFFF is no character; write \\U and eight digits")
+        ending = shortest_lengths(self._rules)
+        if first in ending and (lost := [label for left, label in self._labels.items() if left not in ending]):
+            warnings.warn(
+                f"nothing in the alphabet matches {listed(lost)}, so rules that need it are ignored", stacklevel=1
+            )
         ways = Counter(rule.left for rule in self._rules)
         rules = (Rule(left, tuple(map(_visible, right)), 1 / ways[left]) for left, right, _ in self._rules)
         grammar = Grammar(tuple(symbol.translate(VISIBLE) for symbol in alphabet), tuple(rules), first).trim()
@@ -101,12 +107,21 @@ class Expansion:
             grammar, "global", default_mean_length(grammar) if mean_length is None else mean_length
         )
 
-    def named(self, key: Hashable, define: Callable[[], Side]) -> Side:
+    def named(self, name: str, define: Callable[[], Side], scope: Hashable = None) -> Side:
         """A rule of the file. It is defined later, and once, so that rules may use each other."""
-        if key not in self._named:
-            self._named[key] = self._fresh()
-            self._waiting.append((self._named[key], define))
-        return (self._named[key],)
+        if (scope, name) not in self._named:
+            self._named[scope, name] = left = self._fresh()
+            self._waiting.append((left, define))
+            self._labels[left] = name
+        return (self._named[scope, name],)
+
+    def last_classes(self, side: Side) -> dict[re.Pattern[str], bool]:
+        """The classes that can end a string of this side, and whether each is too wide for the alphabet."""
+        self._define_waiting()
+        lasts = [Rule(left, right[-1:]) for left, right, _ in self._rules]
+        start = self._fresh()
+        reached = {last for rule in reachable([*lasts, Rule(start, side[-1:])], start) for last in rule.right}
+        return {pattern: left in self._wide for pattern, left in self._classes.items() if left in reached}
 
     def expand(self, node: Any, leaf: Leaf, place: Place) -> Side:
         """Choices, sequences and repeats are the same in every syntax. `leaf` expands the rest."""
@@ -151,21 +166,33 @@ class Expansion:
         """A character that a pattern such as [a-z] matches. \\d, \\w and \\s add only ASCII to the alphabet."""
         try:
             with warnings.catch_warnings(action="ignore"):  # about what a later Python might make of [[
-                pattern, narrow = re.compile(source, flags), re.compile(source, flags | re.ASCII)
+                pattern = re.compile(source, flags)
+                narrow = re.compile(source, flags | re.ASCII) if source.isascii() else pattern
         except re.error as error:
             raise InputError(f"in {source[:40]}: {error.msg}") from None
         if pattern not in self._classes:
+            self._classes[pattern] = left = self._fresh()
+            self._labels[left] = source[:40]
             members = [found[0] for found in islice(narrow.finditer(_all_characters()), WIDEST_CLASS + 1)]
             if len(members) <= WIDEST_CLASS:
                 self._alphabet.update(members)
-            elif not self._has_alphabet:
+            elif self._has_alphabet:
+                self._wide.add(left)
+            else:
                 raise InputError(
                     f"{source[:40]} matches over {WIDEST_CLASS:,} characters, which is the limit; to say which of them "
                     "to use, give language.symbols=ascii, or list them in language.symbols"
                 )
-            self._classes[pattern] = self._fresh()
             check_size(self._size + len(self._alphabet))
         return (self._classes[pattern],)
+
+    def _define_waiting(self) -> None:
+        try:
+            while self._waiting:
+                left, define = self._waiting.popleft()
+                self._add(left, define())
+        except RecursionError:
+            raise InputError("brackets are nested too deeply") from None
 
     def _fresh(self) -> Nonterminal:
         return Nonterminal(next(self._numbers))

@@ -25,7 +25,7 @@ range: STRING ".." STRING
 maybe: "[" choice "]"
 template: NAME "{" _atom ("," _atom)* "}"
 alias: "->" NAME
-HEAD.2: /[!?]{0,2}\w+[ \t]*(\{[\w, ]*\})?[ \t]*(\.[ \t]*[-+]?\d+)?[ \t]*:/
+HEAD.2: /[!?]{0,2}[^\W\d]\w*[ \t]*(\{[\w, ]*\})?[ \t]*(\.[ \t]*[-+]?\d+)?[ \t]*:/
 NAME: /\w+/
 PATH: /\.?\w+(\.\w+)*/
 STRING: /"(\\.|[^"\\\n])*"i?/
@@ -53,6 +53,7 @@ class Module:
         self.rules: dict[str, tuple[list[str], Any]] = {}  # each one's parameters and body
         self.imports: dict[str, tuple[Any, str, str]] = {}  # each one's statement, module and name there
         self.ignored: list[Any] = []
+        self.declared: set[str] = set()
         for statement in parse_file(SYNTAX, lines, path).children:
             with self.place(statement):
                 self._take(statement)
@@ -65,24 +66,55 @@ class Module:
         match statement.data:
             case "rule":
                 name, *parameters = re.findall(r"[^\W\d]\w*", first)
-                if name in self.rules or name in self.imports:
-                    raise InputError(f"{name} is defined twice; join its alternatives with |")
-                self.rules[name] = parameters, rest[0]
+                if name in self.imports:
+                    raise InputError(f"{name} is imported already")
+                self.rules[self._new(name)] = parameters, rest[0]
             case "ignore":
                 self.ignored.append(first)
             case "import":
                 module, _, name = first.rpartition(".")
-                self.imports[rest[0].children[0] if rest else name] = statement, module, name
+                self.imports[self._new(rest[0].children[0] if rest else name)] = statement, module, name
             case "imports":
-                self.imports |= {name: (statement, first, name) for name in rest}
+                self.imports |= {self._new(name): (statement, first, name) for name in rest}
+            case "declare":
+                self.declared |= {first, *rest}
+
+    def _new(self, name: str) -> str:
+        if name in self.rules:
+            raise InputError(f"{name} is defined twice; join its alternatives with |")
+        return name
 
 
 class Reader:
     def __init__(self, main: Module, symbols: str | None) -> None:
         self.expansion = Expansion(symbols)
         self.modules: dict[object, Module] = {main.path: main}
-        ignored = [self._expand(body, main, {}, gap=()) for body in main.ignored]
-        self.gap = self.expansion.repeat(self.expansion.choice(ignored), "*") if ignored else ()
+        self.gap: Side = ()
+        self.last_comment: Side = ()
+        if main.ignored:
+            self.gap, self.last_comment = self._gap(main)
+
+    def _gap(self, main: Module) -> tuple[Side, Side]:
+        """What may stand between terminals, and what may end the text besides.
+
+        Lark takes all that it can of what it ignores, so a comment such as //[^\\n]* runs to the end of its line.
+        """
+        sides = [self._expand(body, main, {}, gap=()) for body in main.ignored]
+        lasts = list(map(self.expansion.last_classes, sides))
+        skips_lines = any(pattern.match("\n") for own in lasts for pattern, is_wide in own.items() if not is_wide)
+        pieces, comments = [], []
+        for body, side, own in zip(main.ignored, sides, lasts, strict=True):
+            if not any(own.values()):
+                pieces.append(side)
+            elif skips_lines and not any(pattern.match("\n") for pattern in own):
+                pieces.append(side + self.expansion.text("\n"))
+                comments.append(side)
+            else:
+                with main.place(body):
+                    raise InputError(
+                        "a comment can be ignored only if it ends with its line, and line feeds are ignored too"
+                    )
+        return self.expansion.repeat(self.expansion.choice(pieces), "*"), self.expansion.choice([(), *comments])
 
     def rule(self, module: Module, name: str, arguments: tuple[Side, ...] = ()) -> Side:
         """A terminal, whose name is in capitals, has no gaps inside it."""
@@ -90,18 +122,20 @@ class Reader:
             statement, source, original = module.imports[name]
             with module.place(statement):
                 imported = self._imported(module, source, line_of(statement))
+                if original not in imported.rules | imported.imports:
+                    raise InputError(f"{source} has no {original[:60]}")
                 return self.expansion.named(
-                    (module, name, arguments), partial(self.rule, imported, original, arguments)
+                    name, partial(self.rule, imported, original, arguments), (module, arguments)
                 )
         if name not in module.rules:
-            raise InputError(f"{name[:60]} has no rule; what %declare names has no meaning in characters")
+            cause = "; what %declare names has no meaning in characters" * (name in module.declared)
+            raise InputError(f"{name[:60]} has no rule{cause}")
         parameters, body = module.rules[name]
         if len(parameters) != len(arguments):
             raise InputError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
         scope = dict(zip(parameters, arguments, strict=True))
-        return self.expansion.named(
-            (module, name, arguments), lambda: self._expand(body, module, scope, () if name.isupper() else self.gap)
-        )
+        gap = () if name.isupper() else self.gap
+        return self.expansion.named(name, partial(self._expand, body, module, scope, gap), (module, arguments))
 
     def _imported(self, module: Module, source: str, line: int | None) -> Module:
         *folders, name = source.split(".")
@@ -178,7 +212,7 @@ def read_lark(
         if start_rule not in main.rules | main.imports:
             raise InputError(f"there is no rule {start_rule}; language.start_rule names the start symbol")
         reader = Reader(main, symbols)
-        return reader.expansion.grammar(reader.gap + reader.rule(main, start_rule), mean_length)
+        return reader.expansion.grammar(reader.gap + reader.rule(main, start_rule) + reader.last_comment, mean_length)
 
 
 def _characters(token: str) -> str:

@@ -12,14 +12,14 @@ from langbench.formats import common
 from langbench.formats.grammars.common import Statement, grammar_of, split_at_arrow, warn_of_unused_rules
 from langbench.formats.grammars.unquoted import unquoted_rules
 
-START = re.compile(r"%\s*start\s+(\S+)\s*(?:#.*)?|Grammar with \d+ productions \(start state = (\S+)\)")
+START = re.compile(r"%\s*start\s+([^\s#]+)\s*(?:#.*)?|Grammar with \d+ productions \(start state = (\S+)\)")
 TOKEN = re.compile(
     r"""(?P<name>[\w/](?:[\w/^<>]|-(?!>))*)|(?P<terminal>'[^']*'|"[^"]*")|(?P<weight>\[[^\[\]]*\])|(?P<bar>\|)"""
     r"|(?P<comment>\#.*)|\S"
 )
 WORD = re.compile(r"\S+")
 QUOTED = re.compile(r"""(?<![\w'])'[^']+'|'[^'\s]+'|"[^"]+"|[‘“][^’”]+[’”]""")
-POUND_RULE = re.compile(r"# -> '\S+'( \[\S+\])?")  # the Penn Treebank has the label #
+POUND_RULE = re.compile(r"# -> '#'( \[\S+\])?")  # the Penn Treebank has the label #
 
 
 def read_cfg(path: str | Path, symbols: str | None = None) -> Grammar:
