@@ -1,4 +1,4 @@
-"""Reading many strings of `recall` at once. Ids are the keys, then the values, then any filler and mark."""
+"""Reading many strings of `recall` or of `pointer_swaps` at once."""
 
 import numba
 import numpy as np
@@ -8,7 +8,10 @@ ILLEGAL, STORING, VALUE, ASKING, ANSWER, DONE = range(6)  # what follows a prefi
 
 @numba.njit(cache=True)
 def read(ids: np.ndarray, offsets: np.ndarray, keys: int, values: int, mark: int, found: np.ndarray) -> None:
-    """found[:, prefix] is a `Reading`. `mark` is −1 where keys are never overwritten."""
+    """found[:, prefix] is a `Reading` of `recall`, whose ids are the keys, the values, and any filler and mark.
+
+    `mark` is −1 where keys are never overwritten.
+    """
     places = np.zeros(keys, dtype=np.int64)  # where each key's value was given; 0 if it has none or has been asked
     overwrites = np.zeros(keys, dtype=np.int64)
     for string in range(len(offsets) - 1):
@@ -55,3 +58,17 @@ def fill_keys(
                 probs[row, key] = known[row] if waits[key] else fresh[row]
             if 0 <= targets[row] < len(waits):
                 waits[targets[row]] = phases[row + 1] == VALUE
+
+
+@numba.njit(cache=True)
+def first_pointers(ids: np.ndarray, offsets: np.ndarray, bits: int, pointers: int, swapped: np.ndarray) -> np.ndarray:
+    """[Σ(length + 1)]: where the first pointer of `pointer_swaps` points after each prefix, or 0 until all are set."""
+    first = np.zeros(len(ids) + len(offsets) - 1, dtype=np.int64)
+    for string in range(len(offsets) - 1):
+        ready = offsets[string] + bits + pointers
+        places = (ids[ready - pointers : ready].astype(np.int64) - 2) % bits
+        for at in range(ready - 1, offsets[string + 1]):
+            a, b = swapped[ids[at]]
+            places[a], places[b] = places[b], places[a]
+            first[at + string + 1] = places[0]
+    return first

@@ -12,7 +12,7 @@ import numpy as np
 import langbench
 from langbench import EOS, InputError, Probs, Strings, Unsupported
 from langbench.automata import ByLength, FiniteAutomaton
-from langbench_memory.base import Wide, check_count, check_stop
+from langbench_memory.base import Wide, check_count, check_stop, ranks_within
 
 ANSWERS = "=0", "=1"
 MOST_POINTERS = 26
@@ -51,12 +51,11 @@ class PointerSwaps(Wide):
         return range(2 + self.bits, len(self.alphabet) - 2)
 
     @cached_property
-    def _moves(self) -> np.ndarray:
-        """[symbols, pointers]: whose value each pointer takes."""
-        moves = np.tile(np.arange(self.pointers), (len(self.alphabet), 1))
-        for swap, (a, b) in zip(self._swaps, combinations(range(self.pointers), 2), strict=True):
-            moves[swap, [a, b]] = b, a
-        return moves
+    def _swapped(self) -> np.ndarray:
+        """[symbols, 2]: the pointers that each symbol swaps, which are the same one if it is no swap."""
+        swapped = np.zeros((len(self.alphabet), 2), dtype=np.int64)
+        swapped[self._swaps] = list(combinations(range(self.pointers), 2))
+        return swapped
 
     def start(self) -> State:
         return State()
@@ -65,7 +64,9 @@ class PointerSwaps(Wide):
         if symbol in ANSWERS:
             return State(is_done=True)
         if len(state.pointed) == self.pointers:
-            return State((), tuple(state.pointed[other] for other in self._moves[self._ids[symbol]]))
+            (a, b), swapped = self._swapped[self._ids[symbol]].tolist(), list(state.pointed)
+            swapped[a], swapped[b] = swapped[b], swapped[a]
+            return State((), tuple(swapped))
         if len(state.table) < self.bits:
             return State((*state.table, int(symbol)))
         pointed = (*state.pointed, state.table[int(symbol[1:])])
@@ -75,8 +76,8 @@ class PointerSwaps(Wide):
         if state.is_done:
             return {EOS: 1.0}
         if len(state.pointed) == self.pointers:
-            each = (1 - self.stop) / len(self._swaps)
-            return self._spread(slice(2 + self.bits, -3), each, {ANSWERS[state.pointed[0]]: self.stop})
+            swaps = self.alphabet[self._swaps.start : self._swaps.stop]
+            return dict.fromkeys(swaps, (1 - self.stop) / len(swaps)) | {ANSWERS[state.pointed[0]]: self.stop}
         if len(state.table) < self.bits:
             return {"0": 0.5, "1": 0.5}
         return self._spread(slice(2, 2 + self.bits), 1 / self.bits, {})
@@ -115,27 +116,20 @@ class PointerSwaps(Wide):
             np.select(parts, [0, 2], self._swaps.start),
             np.select(parts, [2, 2 + self.bits], self._swaps.stop),
         )
-        ids, rows = rng.integers(least, past, (len(lengths), len(places))), np.arange(len(lengths))
-        ids[rows, lengths - 1] = self._swaps.stop + ids[rows, self._first_pointer(ids)[rows, lengths - 1]]
-        return ids[places < lengths[:, None]], np.append(0, np.cumsum(lengths))
-
-    def _first_pointer(self, ids: np.ndarray) -> np.ndarray:
-        """[strings, longest + 1]: where in the table it points after each prefix, or 0 until all are set."""
-        ready, first = self.bits + self.pointers, np.zeros((len(ids), ids.shape[1] + 1), dtype=np.int64)
-        pointers, rows = (ids[:, self.bits : ready] - 2) % self.bits, np.arange(len(ids))[:, None]
-        for length in range(ready, ids.shape[1] + 1):
-            pointers = pointers[rows, self._moves[ids[:, length - 1]]]
-            first[:, length] = pointers[:, 0]
-        return first
+        ids = rng.integers(least, past, (len(lengths), len(places)))[places < lengths[:, None]]
+        strings = Strings(self.alphabet, ids, np.append(0, np.cumsum(lengths)))
+        *_, bits = self._read(strings)
+        ids[strings.offsets[1:] - 1] = self._swaps.stop + bits[strings.prefix_offsets[1:] - 2]
+        return ids, strings.offsets
 
     def _read(self, strings: Strings) -> tuple[np.ndarray, ...]:
         """[Σ(length + 1)] each: the prefix's length, whether it has its answer, the first pointer, and its bit."""
-        ids = strings.padded(0)
-        first, before = self._first_pointer(ids), np.pad(ids, ((0, 0), (1, 0)))
-        rows, lengths = np.nonzero(np.arange(first.shape[1]) <= strings.lengths[:, None])
-        places = first[rows, lengths]
-        bits = before[rows, np.minimum(places + 1, lengths)] % 2
-        return lengths, before[rows, lengths] >= self._swaps.stop, places, bits
+        from langbench_memory.kernels import first_pointers
+
+        places = first_pointers(strings.ids, strings.offsets, self.bits, self.pointers, self._swapped)
+        lengths, last = ranks_within(strings.lengths + 1), np.insert(strings.ids, strings.offsets[:-1], 0)
+        bits = last[np.arange(len(last)) - lengths + np.minimum(places + 1, lengths)] % 2
+        return lengths, last >= self._swaps.stop, places, bits
 
     def stand_ins(self, strings: Strings) -> tuple[list[State], np.ndarray]:
         lengths, is_done, _, bits = self._read(strings)
