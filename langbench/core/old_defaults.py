@@ -102,7 +102,7 @@ LANGUAGES: dict[str, dict[str, Any]] = {
     "modular_arithmetic_brackets": {"modulus": 5, "stop": 0.1, "branch": 0.38},
     "word_problem": {"group": "A5", "stop": 0.04, "generators": None, "seed": 0},
     "flip_flop": {"ignore": 0.8, "stop": 0.08},
-    "recall": {"overwrite": 0.0},
+    "recall": {"keys": 64, "values": 16, "filler": 0.0, "stop": 0.2, "overwrite": 0.0},
     **{f"tomita{number}": {"mean_length": 20.0} for number in range(1, 8)},
 }
 MODELS: dict[str, dict[str, Any]] = {

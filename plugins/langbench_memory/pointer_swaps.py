@@ -77,7 +77,7 @@ class PointerSwaps(Wide):
             return {EOS: 1.0}
         if len(state.pointed) == self.pointers:
             swaps = self.alphabet[self._swaps.start : self._swaps.stop]
-            return dict.fromkeys(swaps, (1 - self.stop) / len(swaps)) | {ANSWERS[state.pointed[0]]: self.stop}
+            return {**dict.fromkeys(swaps, (1 - self.stop) / len(swaps)), ANSWERS[state.pointed[0]]: self.stop}
         if len(state.table) < self.bits:
             return {"0": 0.5, "1": 0.5}
         return self._spread(slice(2, 2 + self.bits), 1 / self.bits, {})
