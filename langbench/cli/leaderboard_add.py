@@ -1,11 +1,11 @@
 """`langbench leaderboard add`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from langbench.cli.leaderboard_show import print_board
+from langbench.cli.leaderboard_show import print_entries
 from langbench.core.errors import InputError, suggest
 from langbench.leaderboard import outputs
 from langbench.leaderboard.board import ENTRIES, HOME, RULES, Board, official_boards, open_board
@@ -35,18 +35,19 @@ def add(
         replace: Whether an entry may replace another of its name.
     """
     results = dict(_results(places))
-    board = _board_for(suite, folder or HOME / short_name(suite), list(results.values()))
+    board = board_for(suite, folder, list(results.values()))
     found = submissions(results.items(), board.rules)
     entries = _entries(_chosen(found, board, models), board, name)
+    weights = {digest: path for one in found for digest, path in one.weight_files().items()}
     with board.held():
-        verbs = _enter(entries, board, replace)
+        verbs = _enter(entries, weights, board, replace)
         outputs.build(board)
     for entry in entries:
         failed = sum(run.status == "failed" for run in entry.runs)
         counts = f"{len(entry.runs)} runs, {failed} failed" if failed else f"{len(entry.runs)} runs"
         print(f"{verbs[entry.name]} {entry.name}: {board.path_of(entry)}, {counts}")
     print()
-    print_board(board)
+    print_entries(board.entries(), board.rules)
     if unused := len(results) - sum(len(entry.runs) for entry in entries):
         print(f"note: {unused} other results were not needed, or are not runs of the suite", file=sys.stderr)
     print(f"built {board.folder / outputs.PAGE}", file=sys.stderr)
@@ -60,8 +61,9 @@ def _results(places: Sequence[Path]) -> Iterator[tuple[Path, Result]]:
             print(f"warning: left out {error}", file=sys.stderr)
 
 
-def _board_for(suite: str, folder: Path, results: Sequence[Result]) -> Board:
+def board_for(suite: str, folder: Path | None, results: Sequence[Result]) -> Board:
     """The leaderboard that is there, with its own rules; or a new one, not yet written."""
+    folder = folder or HOME / short_name(suite)
     names = [path.name for path in folder.iterdir() if not path.name.startswith(".")] if folder.is_dir() else []
     if RULES in names:
         board = open_board(folder)
@@ -76,6 +78,11 @@ def _board_for(suite: str, folder: Path, results: Sequence[Result]) -> Board:
         return Board(folder, open_board(official_boards()[suite]).rules)
     has_reach = any(REACH in result.info.get("metric_versions", {}) for result in results)
     return Board(folder, rules_of(suite, has_reach))
+
+
+def entries_of(board: Board) -> list[Entry]:
+    """Those that it has or, if it is not yet written, will start with."""
+    return board.entries() if (board.folder / RULES).exists() else list(_official_entries(board).values())
 
 
 def _names_of(suite: str) -> Iterator[str | None]:
@@ -126,7 +133,7 @@ def _entries(meant: Sequence[tuple[str, Submission]], board: Board, name: str | 
     raise InputError("\n".join(lines))
 
 
-def _enter(entries: Sequence[Entry], board: Board, replace: bool) -> dict[str, str]:
+def _enter(entries: Sequence[Entry], weights: Mapping[str, Path], board: Board, replace: bool) -> dict[str, str]:
     """Write the entries, and the official ones if the board is new. Returns what was done with each."""
     if (board.folder / RULES).exists() and open_board(board.folder).rules.fingerprint() != board.rules.fingerprint():
         raise InputError(f"another command has just started {board.folder} with other rules; nothing was added")
@@ -137,7 +144,7 @@ def _enter(entries: Sequence[Entry], board: Board, replace: bool) -> dict[str, s
     verbs = {one.name: _verb(one, board, replace, official.get(one.name), owed.get(one.name)) for one in entries}
     for path in set(board.entry_files()) - set(map(board.path_of, entries)):
         board.read_entry(path)  # a fault in one of them would stop the build half way
-    board.save((owed | {entry.name: entry for entry in entries}).values())
+    board.save((owed | {entry.name: entry for entry in entries}).values(), weights)
     return verbs
 
 

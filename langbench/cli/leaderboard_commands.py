@@ -6,13 +6,18 @@ from typing import Annotated
 import typer
 
 app = typer.Typer(
-    help="Show, add to, build, verify and publish a leaderboard.", no_args_is_help=True, rich_markup_mode=None
+    help="Show, enter, add to, build, verify and publish a leaderboard.", no_args_is_help=True, rich_markup_mode=None
 )
 Boards = Annotated[
     list[Path] | None,
     typer.Argument(metavar="[BOARD]...", help="Leaderboards' folders; by default, all in leaderboards/."),
 ]
 Suite = Annotated[str | None, typer.Option(metavar="NAME", help="Stands for the folder leaderboards/NAME.")]
+Folder = Annotated[
+    Path | None, typer.Option("--board", "-o", metavar="DIR", help="The folder; by default leaderboards/SUITE.")
+]
+Name = Annotated[str | None, typer.Option(metavar="TEXT", help="The name under which one model is shown.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace an entry of the same name.")]
 
 
 @app.command()
@@ -38,17 +43,36 @@ def show(
 
 
 @app.command()
+def enter(
+    suite: Annotated[str, typer.Argument(metavar="SUITE", help="A suite's name or file.")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="model=NAME [KEY=VALUE]...", show_default=False)] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Stop after one run of each task; add nothing.")] = False,
+    board: Folder = None,
+    name: Name = None,
+    replace: Replace = False,
+) -> None:
+    """Run a model on a suite, and add it to the board.
+
+    A preview of one seed comes first, and says how long the rest will take.
+
+    \b
+    langbench leaderboard enter core model=./layer.py:MyLayer
+    """
+    from langbench.cli import leaderboard_enter
+
+    raise typer.Exit(leaderboard_enter.enter(suite, words or [], board, name, replace, preview))
+
+
+@app.command()
 def add(
     results: Annotated[list[Path], typer.Argument(metavar="RESULTS...", help="Folders of results.")],
     suite: Annotated[str, typer.Option(metavar="NAME", help="A suite's name or file.")],
-    board: Annotated[
-        Path | None, typer.Option("--board", "-o", metavar="DIR", help="The folder; by default leaderboards/NAME.")
-    ] = None,
+    board: Folder = None,
     model: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Add only this model of those in the results.")
     ] = None,
-    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The name under which one model is shown.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace an entry of the same name.")] = False,
+    name: Name = None,
+    replace: Replace = False,
 ) -> None:
     """Check a suite's results, add an entry for each model, and build.
 
@@ -83,12 +107,14 @@ def verify(
     entry: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this entry, by name or file.")] = None,
     task: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this task.")] = None,
     seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this seed.")] = None,
+    retrain: Annotated[bool, typer.Option("--retrain", help="Train again, in place of the stored weights.")] = False,
     tolerance: Annotated[
-        float | None, typer.Option(min=0, help="How far a number may move and still match; by default 1e-12.")
+        float | None,
+        typer.Option(min=0, help="How far a number may move; by default 1e-5 with stored weights, and else 1e-12."),
     ] = None,
     allow_code: Annotated[bool, typer.Option("--allow-code", help="Load the files that an entry names.")] = False,
 ) -> None:
-    """Run entries again, and compare every number.
+    """Score the entries' stored weights again, and compare the numbers.
 
     Exits with 1 if one does not match.
 
@@ -101,7 +127,7 @@ def verify(
     folders = [path.absolute().parents[1] if path in files else path for path in boards or []]
     choice = leaderboard_verify.Choice([*(entry or []), *map(str, files)], task or [], seed or [])
     found = leaderboards.boards_or_official(folders, suite)
-    raise typer.Exit(leaderboard_verify.verify(found, choice, tolerance, allow_code))
+    raise typer.Exit(leaderboard_verify.verify(found, choice, leaderboard_verify.Check(retrain, tolerance, allow_code)))
 
 
 @app.command()

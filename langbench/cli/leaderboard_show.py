@@ -12,7 +12,9 @@ from langbench.core.errors import InputError, suggest
 from langbench.core.plain import number
 from langbench.leaderboard.board import Board
 from langbench.leaderboard.captions import budget, help_note
+from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.layout import EntryLine, lay_out
+from langbench.leaderboard.rules import Rules
 from langbench.reporting.escaping import one_line
 from langbench.reporting.latex_tables import as_latex
 from langbench.reporting.plain_tables import new_table
@@ -35,13 +37,13 @@ def show(boards: Sequence[Board], task: str | None, format: str) -> None:
         if index:
             print()
         if format == "text":
-            print_board(board, task)
+            print_entries(board.entries(), board.rules, task)
         else:
-            print(WRITERS[format](_table(board, task, is_printed=format == "latex")), end="")
+            print(WRITERS[format](_table(board.entries(), board.rules, task, is_printed=format == "latex")), end="")
 
 
-def print_board(board: Board, task: str | None = None) -> None:
-    table = _table(board, task)
+def print_entries(entries: Sequence[Entry], rules: Rules, task: str | None = None) -> None:
+    table = _table(entries, rules, task)
     grids = (part for block in _blocks(table, output.width()) for part in (_grid(table, block), ""))
     output.show(one_line(table.title), "", *grids, *map(one_line, table.notes))
 
@@ -72,13 +74,12 @@ def _grid(table: Table, widths: dict[int, int]) -> RenderableType:
     return grid
 
 
-def _table(board: Board, task: str | None, is_printed: bool = False) -> Table:
+def _table(entries: Sequence[Entry], rules: Rules, task: str | None, is_printed: bool = False) -> Table:
     """The headline without its small print, or one task's table. Its legend lets it stand alone, as in a paper.
 
     One that is printed must fit a page, so it has no details, and only its heading says which rows are references.
     """
-    rules = board.rules
-    layout, title = lay_out(board.entries(), rules), f"The {rules.name} leaderboard, version {rules.version}"
+    layout, title = lay_out(entries, rules), f"The {rules.name} leaderboard, version {rules.version}"
     if task is None:
         found, said = layout.headline, [layout.ranking, layout.caption, layout.bold, budget(rules)]
     else:

@@ -11,9 +11,12 @@ from langbench.core.files import located
 from langbench.leaderboard.board import Board
 from langbench.leaderboard.documents import Edited
 from langbench.leaderboard.entries import Entry, Run, file_name
-from langbench.leaderboard.verification import verify_run
+from langbench.leaderboard.verification import Verdict, verify_run
 from langbench.reporting.escaping import one_line
 from langbench.results.comparison import CHAOS, TOLERANCE
+
+ANOTHER_CPU = 1e-5  # how far its rounding may move what the same weights score
+NO_WEIGHTS = "the board does not have the weights of these runs; --retrain trains them again"
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,35 @@ class Choice:
                     raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
 
 
-def verify(boards: Sequence[Board], choice: Choice, tolerance: float | None, allow_code: bool) -> int:
+@dataclass(frozen=True)
+class Check:
+    """How runs are checked."""
+
+    retrain: bool
+    tolerance: float | None
+    allow_code: bool
+
+
+def verify(boards: Sequence[Board], choice: Choice, check: Check) -> int:
     """An entry that cannot be run does not stop the others."""
-    tolerance = TOLERANCE if tolerance is None else tolerance
     choice.check(boards)
     matches: list[bool] = []
-    edited = refused = 0
+    tolerances: set[float] = set()
+    edited = refused = unchecked = 0
     for board in boards:
         for path in choice.files(board):
             try:
                 entry = board.read_entry(path)
-                with located(path):
-                    for run in choice.runs(entry):
-                        matches.append(_report(run, entry, board, tolerance, allow_code))
+                for run in choice.runs(entry):
+                    weights = None if check.retrain else board.weights_of(run)
+                    if run.weights and not (weights or check.retrain):
+                        unchecked += 1
+                        continue
+                    usual = ANOTHER_CPU if weights else TOLERANCE
+                    tolerances.add(tolerance := usual if check.tolerance is None else check.tolerance)
+                    with located(path):
+                        verdict = verify_run(run, entry, board.rules, weights, tolerance, check.allow_code)
+                    matches.append(_report(verdict, run, entry, board, weights is None))
             except Edited as error:
                 print(one_line(str(error)))
                 edited += 1
@@ -63,17 +82,17 @@ def verify(boards: Sequence[Board], choice: Choice, tolerance: float | None, all
                 print(f"error: {one_line(str(error))}", file=sys.stderr)
                 refused += 1
     if not (matches or edited or refused):
-        raise InputError("there are no such runs to verify")
-    others = {"edited entries": edited, "entries not verified": refused}
+        raise InputError(NO_WEIGHTS if unchecked else "there are no such runs to verify")
+    others = {"edited entries": edited, "entries not verified": refused, "runs whose weights are not here": unchecked}
     counts = "".join(f"; {kind}: {count}" for kind, count in others.items() if count)
-    print(f"{sum(matches)} of {len(matches)} runs match within {tolerance:g}{counts}")
+    within = f" within {max(tolerances):g}" if tolerances else ""
+    print(f"{sum(matches)} of {len(matches)} runs match{within}{counts}")
     if edited or not all(matches):
         return 1
     return 2 if refused else 0
 
 
-def _report(run: Run, entry: Entry, board: Board, tolerance: float, allow_code: bool) -> bool:
-    verdict = verify_run(run, entry, board.rules, tolerance, allow_code)
+def _report(verdict: Verdict, run: Run, entry: Entry, board: Board, was_fitted: bool) -> bool:
     label = f"{entry.name} on {board.rules.slot_name(*run.slot)}"
     if not verdict.moved:
         remarks = [", though the environment differs"] if verdict.elsewhere else []
@@ -85,6 +104,7 @@ def _report(run: Run, entry: Entry, board: Board, tolerance: float, allow_code: 
         print("the model's code is not the code that made this entry")
     if verdict.elsewhere:
         print_changes("and the environment differs:", verdict.elsewhere)
+    if verdict.elsewhere and was_fitted:
         print(f"note: {CHAOS}; --tolerance allows for it")
     return False
 

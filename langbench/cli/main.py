@@ -24,7 +24,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     atexit.register(gc.freeze)  # or Python spends up to half a second collecting the libraries' objects as it exits
     warnings.formatwarning = warning_line
-    advice = "; the same command resumes, and keeps every finished run" if sys.argv[1:2] == ["run"] else ""
+    resumes = sys.argv[1:2] == ["run"] or sys.argv[1:3] == ["leaderboard", "enter"]
+    advice = "; the same command resumes, and keeps every finished run" if resumes else ""
     try:
         with _stoppable(advice):
             try:

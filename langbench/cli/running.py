@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 
 import yaml
 
@@ -52,7 +53,7 @@ def _print_single(stored: Stored, all_metrics: bool) -> int:
     return 0
 
 
-def _print_sweep(outcomes: list[Outcome], is_search: bool, prove: bool) -> int:
+def _print_sweep(outcomes: list[Outcome], is_search: bool, proves: bool) -> int:
     if stored := [outcome.stored for outcome in outcomes if outcome.stored is not None]:
         show(summary_table([each.result for each in stored]))
         best = min(outcomes, key=lambda outcome: outcome.score)
@@ -61,16 +62,26 @@ def _print_sweep(outcomes: list[Outcome], is_search: bool, prove: bool) -> int:
         skipped = sum(each.skipped for each in stored)
         note = f"; skipped {skipped} that it had already (force=true repeats them)" if skipped else ""
         _say(f"saved {len(stored) - skipped} results in {stored[0].path.parents[1]}{note}")
-    _list_failures(outcomes)
-    if prove and (paths := [each.path for each in stored if each.result.status == "ok"]):
+    list_failures(outcomes)
+    if proves:
+        prove(outcomes)
+    return exit_code(outcomes)
+
+
+def prove(outcomes: Sequence[Outcome]) -> None:
+    """`langbench prove` on the runs that finished."""
+    if paths := [each.stored.path for each in outcomes if each.stored and each.stored.result.status == "ok"]:
         from langbench.cli import proving
 
         print()
         proving.prove_many(paths, proving.Options(allow_code=True))  # these runs have just loaded that code
+
+
+def exit_code(outcomes: Sequence[Outcome]) -> int:
     return 2 if any(o.bad_input for o in outcomes) else int(any(o.failure is not None for o in outcomes))
 
 
-def _list_failures(outcomes: list[Outcome]) -> None:
+def list_failures(outcomes: Sequence[Outcome]) -> None:
     """Each cause once, above the runs that it stopped."""
     failed = [outcome for outcome in outcomes if outcome.failure is not None]
     causes = dict.fromkeys(outcome.failure for outcome in failed)

@@ -76,9 +76,13 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def write_text(path: str | Path, text: str) -> None:
-    """Write UTF-8, gzipped if the name says so. A reader sees the old file or the new one, never a part."""
+    """Write UTF-8, gzipped if the name says so."""
     path = Path(path)
-    data = gzip.compress(text.encode(), mtime=0) if path.suffix.lower() == ".gz" else text.encode()
+    write_bytes(path, gzip.compress(text.encode(), mtime=0) if path.suffix.lower() == ".gz" else text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with temporary.open("wb") as file:

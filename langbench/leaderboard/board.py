@@ -1,21 +1,24 @@
 """A leaderboard's folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from langbench.core.errors import InputError
-from langbench.core.files import located, make_folder
-from langbench.leaderboard.entries import Entry, check_entry, file_name
+from langbench.core.files import located, make_folder, write_bytes
+from langbench.leaderboard.documents import Edited
+from langbench.leaderboard.entries import Entry, Run, check_entry, file_name
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.upgrade import with_scales
 from langbench.results.store import locked
+from langbench.results.weights import file_digest
 
 HOME = Path("leaderboards")
 RULES = "suite.json"
 ENTRIES = "entries"
+WEIGHTS = "weights"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,17 @@ class Board:
 
     def path_of(self, entry: Entry) -> Path:
         return self.folder / ENTRIES / file_name(entry.name)
+
+    def weights_of(self, run: Run) -> Path | None:
+        """The file of a run's weights, if the board has it."""
+        if run.weights is None or not (path := self._weights_path(run.weights)).exists():
+            return None
+        if file_digest(path) != run.weights:
+            raise Edited(f"{path} is not the file that `leaderboard add` stored")
+        return path
+
+    def _weights_path(self, digest: str) -> Path:
+        return self.folder / WEIGHTS / f"{digest}.safetensors"
 
     def read_entry(self, path: Path) -> Entry:
         entry = Entry.load(path)
@@ -48,11 +62,17 @@ class Board:
         with locked(self.folder / ".lock", wait=True):
             yield
 
-    def save(self, entries: Iterable[Entry]) -> None:
-        """Write these entries. A new board's rules come last: they make the folder a board, so it is whole or none."""
+    def save(self, entries: Iterable[Entry], weights: Mapping[str, Path]) -> None:
+        """Write these entries, and copy those of the `weights` that they cite by digest.
+
+        A new board's rules come last: they make the folder a board, so it is whole or none.
+        """
         try:
             make_folder(self.folder / ENTRIES)
             for entry in entries:
+                for digest in weights.keys() & {run.weights for run in entry.runs}:
+                    make_folder(self.folder / WEIGHTS)
+                    write_bytes(self._weights_path(digest), weights[digest].read_bytes())
                 entry.save(self.path_of(entry))
             if not (self.folder / RULES).exists():
                 self.rules.save(self.folder / RULES)

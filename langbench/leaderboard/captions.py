@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 
 from langbench.core.plain import flat, number, option
 from langbench.leaderboard.rules import Rules
-from langbench.leaderboard.scales import FACTOR, AccuracyScale, KLScale, NoScale, ReachScale
+from langbench.leaderboard.scales import FACTOR, AccuracyScale, KLScale, NoScale, ReachScale, SolvedScale
 from langbench.reporting.marks import Help, training_help
 from langbench.reporting.quantities import in_words
 
@@ -23,6 +23,11 @@ def ranking(rules: Rules) -> str:
         )
     kinds = set(map(type, rules.scales.values()))
     said = ["A model's score is its mean over tasks and seeds."]
+    if SolvedScale in kinds:
+        said.append(
+            "A run is tested at lengths that double, called rungs. It scores the share of strings on which it makes no "
+            "mistake, averaged over the rungs from the training length up."
+        )
     if ReachScale in kinds:
         said.append(
             "A run is tested at lengths that double, called rungs, and scores the share that it passes from the "
@@ -41,6 +46,14 @@ def ranking(rules: Rules) -> str:
 
 def headline(rules: Rules, has_open_tasks: bool) -> str:
     """The caption of the table of all tasks."""
+    said = ["A cell has the mean score of the seeds."] if rules.is_by_solved else _seeds_values(rules)
+    said.append("Other seeds may put close scores the other way round.")
+    if has_open_tasks:
+        said.append(_open(rules))
+    return " ".join([*dict.fromkeys(said), help_note(rules)]).rstrip()
+
+
+def _seeds_values(rules: Rules) -> list[str]:
     said = []
     if "reach" in rules.ranked_metrics:
         said.append(f"A cell has each seed's reach. {_reach(rules)}")
@@ -52,12 +65,22 @@ def headline(rules: Rules, has_open_tasks: bool) -> str:
             said.append(f"Under (KL) a cell has each seed's KL in nats a token, on {strings}.")
         elif not isinstance(scale, ReachScale):
             said.append(f"A cell has each seed's {in_words(scale.metric)}, on {strings}; {scale.better} is better.")
-    if len(rules.seeds) > 1:
-        said.append(REPEATS)
-    said.append("Other seeds may put close scores the other way round.")
+    return [*said, REPEATS] if len(rules.seeds) > 1 else said
+
+
+def legend(rules: Rules, has_open_tasks: bool) -> str:
+    """What stands under the heat map."""
+    seeds = f", as the mean of {len(rules.seeds)} seeds" if len(rules.seeds) > 1 else ""
+    value = "a score from 0 to 1" if rules.has_scores else f"the {series(list(map(in_words, rules.ranked_metrics)))}"
+    said = [f"Each cell has {value}{seeds}. Click it to see more."]
+    if "reach" in rules.ranked_metrics:
+        said.append(
+            "Proved: right at every length. Wrong at N: a seed passes every rung of random strings, yet a string of N "
+            "symbols breaks it. A cell with neither has no verdict."
+        )
     if has_open_tasks:
-        said.append("No learner scores on an open task, so it ranks no one.")
-    return " ".join([*dict.fromkeys(said), help_note(rules)]).rstrip()
+        said.append(_open(rules))
+    return " ".join([*said, budget(rules), help_note(rules)]).rstrip()
 
 
 def each_task(rules: Rules) -> str:
@@ -97,7 +120,9 @@ def method(rules: Rules) -> list[str]:
     said.append(budget(rules))
     if len(rules.trials) > 1:
         trials = " or ".join(rules.trial_name(trial) or "the defaults" for trial in range(len(rules.trials)))
-        said.append(f"On each task, the mean validation score picks {trials}. Test scores play no part in that.")
+        first = series(list(map(str, rules.seeds[: rules.trial_seeds])))
+        score = "the mean validation score" if rules.trial_seeds is None else f"the validation score of seed {first}"
+        said.append(f"On each task, {score} picks {trials}. Test scores play no part in that.")
     if "reach" in rules.ranked_metrics:
         said += [
             "Solved at: the millions of tokens that each seed had spent when a check in training first found the "
@@ -164,6 +189,12 @@ def _scoring(rules: Rules) -> list[str]:
             "where two learners' seeds overlap, other seeds may put them the other way round."
         )
     return said
+
+
+def _open(rules: Rules) -> str:
+    if rules.is_by_solved:
+        return "On an open task, no learner solves the training lengths in most of its seeds."
+    return "No learner scores on an open task, so it ranks no one."
 
 
 def _reach(rules: Rules) -> str:

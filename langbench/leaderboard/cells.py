@@ -3,20 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from langbench.core.plain import measured
 from langbench.leaderboard.entries import Entry, Run
-from langbench.leaderboard.rules import Column, Rules
+from langbench.leaderboard.rules import Claim, Column, Rules
 from langbench.leaderboard.scales import ROUNDING, KLScale, ReachScale
 from langbench.leaderboard.scores import DIGITS, run_score, task_score
-from langbench.reporting.tables import Cell, count
+from langbench.reporting.tables import Cell, count, words
 
 
 def summary(entry: Entry, task: str, rules: Rules) -> Cell:
-    """The task's cell in the headline: each seed's value, over lines of small print."""
-    solved, claim = tokens(entry, task), theory(entry, task, rules)
-    lines = [solved and f"solved at {solved}", proof_counts(entry, task), claim and f"theory: {claim}"]
-    return replace(seeds(entry, task, rules), note="\n".join(filter(None, lines)))
+    """The task's cell in the headline, over small print: each seed's value or, where that hides it, the score."""
+    cell, solved, claimed = seeds(entry, task, rules), tokens(entry, task), theory(entry, task, rules)
+    lines = [solved and f"solved at {solved}", proof_counts(entry, task), claimed and f"theory: {claimed}"]
+    if rules.is_by_solved and cell.text != "unsupported":
+        cell = replace(cell, text=score(entry, task, rules).text)
+    return replace(cell, note="\n".join(filter(None, lines)))
 
 
 def seeds(entry: Entry, task: str, rules: Rules) -> Cell:
@@ -25,7 +28,7 @@ def seeds(entry: Entry, task: str, rules: Rules) -> Cell:
     value = task_score(entry, task, rules) if is_scored else mean(entry, task, rules.ranked(task)).value
     if all(run.status == "unsupported" for run in runs):
         return Cell("unsupported", None if entry.model.reference else value)
-    texts = [_ranked_value(run, rules) for run in runs]
+    texts = [ranked_value(run, rules) for run in runs]
     if len(set(texts)) == 1 < len(texts):
         texts = [texts[0] if entry.model.reference else f"{texts[0]} ×{len(texts)}"]
     is_full = is_scored and value == 1 and not entry.model.reference
@@ -52,7 +55,7 @@ def mean(entry: Entry, task: str, column: Column) -> Cell:
 
 
 def stops(entry: Entry, task: str, rules: Rules) -> list[str]:
-    """Where and why a ladder ended below the top, though the model had failed no rung."""
+    """Where and why a ladder ended before the model had failed for good."""
     if not isinstance(rules.scales[task], ReachScale):
         return []
     return list(dict.fromkeys(run.stopped for run in entry.chosen(task) if run.stopped and run_score(run, rules) < 1))
@@ -63,7 +66,11 @@ def tokens(entry: Entry, task: str) -> str:
     spent = [run.tokens_to_solve for run in entry.chosen(task)]
     if set(spent) == {None}:
         return ""
-    return f"{', '.join('–' if each is None else _two_digits(each / 1e6) for each in spent)} M"
+    return f"{', '.join('–' if each is None else millions(each) for each in spent)} M"
+
+
+def millions(count: int) -> str:
+    return _two_digits(count / 1e6)
 
 
 def proof_counts(entry: Entry, task: str) -> str:
@@ -86,32 +93,51 @@ def verdicts(entry: Entry, task: str) -> str:
     return f"{texts[0]} ×{len(texts)}" if len(set(texts)) == 1 < len(texts) else ", ".join(texts)
 
 
-def theory(entry: Entry, task: str, rules: Rules) -> str:
+def claim(entry: Entry, task: str, rules: Rules) -> Claim | None:
     """A claim is about an installed model, so it does not pass to another that is given its name."""
     if entry.name.split()[0] != entry.model.name:
-        return ""
-    for claim in rules.theory:
-        if task in claim.tasks and entry.name in (*claim.can, *claim.cannot):
-            return "can" if entry.name in claim.can else "cannot"
-    return ""
+        return None
+    return next((one for one in rules.theory if task in one.tasks and entry.name in (*one.can, *one.cannot)), None)
+
+
+def theory(entry: Entry, task: str, rules: Rules) -> str:
+    found = claim(entry, task, rules)
+    return "" if found is None else "can" if entry.name in found.can else "cannot"
 
 
 def settings(entry: Entry, task: str, rules: Rules) -> list[Cell]:
-    """The model's parameters and width, and the trial that validation picked if there was a choice."""
+    """The model's parameters and width, the trial that validation picked, and how much that mattered."""
+    runs, chosen = entry.chosen(task), trial(entry, task, rules)
+    sizes = [_largest([run.parameters for run in runs]), _largest([run.hidden_size for run in runs])]
+    return [*sizes, Cell(chosen, runs[0].trial) if chosen else Cell(), words(spread_of_trials(entry, task, rules))]
+
+
+def trial(entry: Entry, task: str, rules: Rules) -> str:
+    """The settings that validation picked, if there was a choice."""
     runs = entry.chosen(task)
-    cells = [_largest([run.parameters for run in runs]), _largest([run.hidden_size for run in runs])]
-    if len(rules.trials) > 1:
-        scores = {(run.seed, run.validation_score) for run in entry.runs if run.task == task}
-        mattered = len(scores) > len(runs)
-        cells.append(Cell(rules.trial_name(runs[0].trial, entry.model.searched), runs[0].trial) if mattered else Cell())
-    return cells
+    scores = {(run.seed, run.validation_score) for run in entry.runs if run.task == task}
+    has_choice = len(rules.trials) > 1 and len(scores) > len(runs)
+    return rules.trial_name(runs[0].trial, entry.model.searched) if has_choice else ""
+
+
+def spread_of_trials(entry: Entry, task: str, rules: Rules) -> str:
+    """The worst and the best trial's score, and the chosen one's, on the seeds that tried them all."""
+    runs = [run for run in entry.runs if run.task == task and run.seed in rules.seeds[: rules.trial_seeds]]
+    if all(run.would_score is None for run in runs):
+        return ""
+    scores = {
+        number: fmean(run.would_score or run_score(run, rules) for run in runs if run.trial == number)
+        for number in {run.trial for run in runs}
+    }
+    worst, best, chosen = min(scores.values()), max(scores.values()), scores[entry.chosen(task)[0].trial]
+    return f"{rounded(worst)} to {rounded(best)} (chosen: {rounded(chosen)})"
 
 
 def _largest(sizes: Sequence[int | None]) -> Cell:
     return count(max((size for size in sizes if size is not None), default=None))
 
 
-def _ranked_value(run: Run, rules: Rules) -> str:
+def ranked_value(run: Run, rules: Rules) -> str:
     value, scale = run.value(rules.ranked(run.task)), rules.scales[run.task]
     if value is None:
         return "n/a" if run.status == "ok" else run.status

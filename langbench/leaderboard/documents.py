@@ -11,7 +11,7 @@ from langbench.core.errors import InputError
 from langbench.core.files import digest, read_lines, without_repeats, write_text
 from langbench.core.plain import plain
 
-FORMAT = 2  # that is written; every earlier one is read
+FORMAT = 3  # that is written; every earlier one is read
 LINE = 160  # characters, past which a mapping or a list of rows is spread over lines
 
 

@@ -1,11 +1,10 @@
 """An entry: one model's runs of a whole suite, with enough to repeat each."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, PlainSerializer, TypeAdapter
+from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
 
 from langbench.core.errors import InputError
 from langbench.core.files import digest, located
@@ -15,8 +14,8 @@ from langbench.leaderboard.rules import Column, Rules
 from langbench.loading.registry import registry
 from langbench.measuring.findings import Method
 from langbench.reporting.escaping import one_line
-from langbench.reporting.overlap import Overlap, overlaps_of
-from langbench.results.result import MetricRow, Result, Status
+from langbench.reporting.overlap import Overlap
+from langbench.results.result import MetricRow, Status
 from langbench.results.trials import distinct_trials, merit, model_changes
 from langbench.runs import trust
 from langbench.training import models
@@ -25,6 +24,7 @@ ALLOWANCE = 0.05  # above the budget of parameters
 NEAREST_ALLOWANCE = 0.10  # for the width that the budget itself picks, since widths come in steps
 HEAD_STARTS = "weights", "pretrained"
 METRIC_KEYS = "name", "split", "value", "stderr", "method", "n"  # an entry's file has each metric as a list of these
+Slot = tuple[str, int, int]  # a task, a trial and a seed
 _STORED_METRIC = TypeAdapter(tuple[str, str, Number | None, Number | None, Method | None, int | None])
 
 
@@ -46,10 +46,15 @@ class Contestant(Record):
     has_rate: bool = True  # False for a learner that has no learning rate
     searched: list[str] = []  # noqa: RUF012 - its options that the trials set, which are not in `options`
 
-    def slots(self, rules: Rules) -> list[tuple[str, int, int]]:
-        """The task, trial and seed of each of its runs. A reference is not trained, so it has one trial."""
-        trials = distinct_trials(rules.trials, self.searched, self.has_rate)
-        return list(product(rules.tasks, [0] if self.reference else trials, rules.seeds))
+    def slots(self, rules: Rules, chosen: Mapping[str, int]) -> list[Slot]:
+        """Its runs, given the trial that is `chosen` on each task. A reference is not trained, so it has one trial."""
+        trials = [0] if self.reference else distinct_trials(rules.trials, self.searched, self.has_rate)
+        return [
+            (task, trial, seed)
+            for task in rules.tasks
+            for trial in trials
+            for seed in (rules.seeds if trial == chosen[task] else rules.seeds[: rules.trial_seeds])
+        ]
 
     def options_in(self, trial: Mapping[str, Any]) -> dict[str, Any]:
         return self.options | model_changes(trial, self.searched)
@@ -67,6 +72,18 @@ class ProofRecord(Record):
     wrong_at: int | None = None  # the length of a prefix after which it is wrong
 
 
+class Counterexample(Record):
+    """The shortest string that a run was found to judge wrongly."""
+
+    string: list[str]
+    member: bool
+
+
+class Curve(Record):
+    tokens: list[int]
+    loss: list[Number]  # on the validation strings
+
+
 class Run(Record):
     task: str
     trial: int
@@ -77,17 +94,29 @@ class Run(Record):
     parameters: int | None
     validation_score: Number | None
     environment: int  # an index into the entry's
-    # Only the trial that validation chose has test scores.
+    weights: str | None = Field(default=None, pattern="^[0-9a-f]{16}$")  # the digest of a trained network's file
+    would_score: Number | None = None  # of a trial that validation did not choose
+    # Only the trial that validation chose has the rest.
     metrics: list[PackedMetric] = []  # noqa: RUF012 - pydantic copies it
     blocks: list[Number] | None = None  # only format 1 has them, and nothing reads them
+    solved: dict[Annotated[int, Field(ge=1)], Number] = {}  # noqa: RUF012 - the share of each rung that was tried
+    stopped: str | None = None  # where and why the ladder ended early
     tokens_to_solve: int | None = None
-    stopped: str | None = None  # where and why the ladder ended, if the model had failed no rung
+    curve: Curve | None = None
+    counterexample: Counterexample | None = None
     proof: ProofRecord | None = None
     overlaps: list[Overlap] = []  # noqa: RUF012 - pydantic copies it
 
     @property
-    def slot(self) -> tuple[str, int, int]:
+    def slot(self) -> Slot:
         return self.task, self.trial, self.seed
+
+    @property
+    def wrong_at(self) -> int | None:
+        """The length of the shortest string on which it is known to be wrong, from its search or from the prover."""
+        searched = None if self.counterexample is None else len(self.counterexample.string)
+        refuted = None if self.proof is None else self.proof.wrong_at
+        return min((length for length in (searched, refuted) if length is not None), default=None)
 
     def row(self, column: Column) -> MetricRow | None:
         """The row that a column shows; None unless it has a value."""
@@ -121,38 +150,19 @@ def file_name(name: str) -> str:
 
 
 def best_trial(runs: Iterable[Run]) -> int:
-    """The trial with the fewest failures, then the lowest mean validation score, then the lowest number."""
-    trials: dict[int, list[Run]] = {}
+    """The trial with the fewest failures, then the lowest mean validation score, then the lowest number.
+
+    Trials are compared on the seeds that they all have.
+    """
+    trials: dict[int, dict[int, Run]] = {}
     for run in runs:
-        trials.setdefault(run.trial, []).append(run)
+        trials.setdefault(run.trial, {})[run.seed] = run
 
     def key(trial: int) -> tuple[float, float, int]:
-        return *merit([run.validation_score for run in trials[trial] if run.status == "ok"], len(trials[trial])), trial
+        shared = [run for seed, run in trials[trial].items() if all(seed in seeds for seeds in trials.values())]
+        return *merit([run.validation_score for run in shared if run.status == "ok"], len(shared) or 1), trial
 
-    return min(trials, key=key)
-
-
-def run_of(result: Result, slot: tuple[str, int, int], environment: int) -> Run:
-    """A result as an entry's run, as yet without its test scores."""
-    return Run.of(
-        dict(zip(("task", "trial", "seed"), slot, strict=True))
-        | {"status": result.status}
-        | ({"reason": result.reason} if result.reason else {})
-        | {key: result.model.get(key) for key in ("hidden_size", "parameters")}
-        | {"validation_score": result.info.get("validation_score"), "environment": environment}
-    )
-
-
-def with_scores(run: Run, result: Result, metrics: Sequence[str]) -> Run:
-    """The run, with what its result has of these metrics."""
-    rows = [row for row in result.metrics if row["name"] in metrics and "slice" not in row]
-    scores: dict[str, Any] = {"metrics": [list(map(row.get, METRIC_KEYS)) for row in rows]}
-    scores["tokens_to_solve"] = result.info.get("model", {}).get("tokens_to_solve")
-    if "ladder" in result.info and "stopped" in result.info["ladder"]:
-        scores["stopped"] = result.info["ladder"]["stopped"]
-    if overlaps := overlaps_of(result):
-        scores["overlaps"] = overlaps
-    return Run.of(run.model_dump(exclude_unset=True) | scores)
+    return min(trials, key=key, default=0)
 
 
 def check_entry(entry: Entry, rules: Rules) -> None:
@@ -161,8 +171,9 @@ def check_entry(entry: Entry, rules: Rules) -> None:
         raise InputError(f"a name is 1 to 200 characters on one line, not {entry.name!r:.100}")
     if entry.suite != rules.fingerprint():
         raise InputError("it was made for another leaderboard, or under other settings than this one's suite.json")
-    if sorted(run.slot for run in entry.runs) != sorted(entry.model.slots(rules)):
-        raise InputError("it needs exactly one run for each task, trial and seed of the suite")
+    trials = {task: best_trial(run for run in entry.runs if run.task == task) for task in rules.tasks}
+    if sorted(run.slot for run in entry.runs) != sorted(entry.model.slots(rules, trials)):
+        raise InputError("it needs exactly one run for each task, trial and seed that the suite asks for")
     if lacking := [name for name in rules.ranked_metrics if name not in entry.metrics]:
         raise InputError(f"it lacks {lacking[0]} at version {rules.metrics[lacking[0]]}, which is ranked")
     if unknown := [name for name in entry.metrics if name not in rules.metrics]:
@@ -194,8 +205,10 @@ def _check_run(run: Run, entry: Entry, rules: Rules, is_scored: bool) -> None:
         raise InputError(f"there is no environment {run.environment}")
     if is_scored and (ranked.metric, ranked.split) not in keys:
         raise InputError(f"validation picks this trial, but it has no {ranked.metric} on {ranked.split}")
-    if not is_scored and (run.metrics or run.blocks or run.proof):
+    if not is_scored and (run.metrics or run.blocks or run.solved or run.proof):
         raise InputError("it has test scores, though it did not finish or validation picks another trial")
+    if not all(0 <= share <= 1 for share in run.solved.values()):
+        raise InputError("a share of solved strings is not from 0 to 1")
     if len(set(keys)) < len(keys) or any(name not in entry.metrics for name, _ in keys):
         raise InputError("a row is there twice, or is not among the entry's metrics")
 

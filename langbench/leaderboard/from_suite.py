@@ -63,6 +63,8 @@ def rules_of(name: str, has_reach: bool = True) -> Rules:
         "metrics": {name: metric.version for name, metric in metrics.items()},
         "c_rasp": dict(_in_c_rasp(tasks)),
     }
+    if suite.trial_seeds is not None:
+        settings["trial_seeds"] = suite.trial_seeds
     return Rules.of(plain(settings | _ranking(suite, tasks, metrics, has_reach)))
 
 
@@ -112,7 +114,7 @@ def _ranking(suite: Suite, tasks: Mapping[str, Task], metrics: Mapping[str, Any]
     by_reach = names_reach or (has_ladder and suite.ranking is None)
     for label, task in tasks.items():
         if by_reach and not all_are_members(task.language) and (rungs := _rungs(task)):
-            scales[label] = {"metric": REACH, "split": LADDER, "rungs": rungs}
+            scales[label] = {"metric": REACH, "split": LADDER, "rungs": rungs, "by": "solved"}
             if judges_only_answers(task.language):
                 scales[label]["only_answers"] = True
         elif ranked["metric"] != REACH:

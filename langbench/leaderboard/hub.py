@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from langbench.core.errors import InputError, RunFailed
-from langbench.leaderboard.board import ENTRIES, RULES, Board
+from langbench.leaderboard.board import RULES, Board
 from langbench.leaderboard.outputs import CARD, DATASET, PAGE, stale
 
 
@@ -19,7 +19,9 @@ def files_to_publish(board: Board, repo: str | None) -> list[str]:
         raise InputError(f"--repo must be like OWNER/NAME, not {repo!r}") from None
     if old := stale(board):
         raise InputError(f"{board.folder} has stale output ({', '.join(old)}); run `langbench leaderboard build`")
-    return [CARD, DATASET, PAGE, RULES, *(f"{ENTRIES}/{path.name}" for path in board.entry_files())]
+    weights = {board.weights_of(run) for entry in board.entries() for run in entry.runs}
+    paths = [*board.entry_files(), *sorted(filter(None, weights))]
+    return [CARD, DATASET, PAGE, RULES, *(path.relative_to(board.folder).as_posix() for path in paths)]
 
 
 def upload(board: Board, files: Sequence[str], repo: str, private: bool) -> str:

@@ -59,6 +59,7 @@ class Layout:
     tasks: dict[str, EntryTable]  # by title
     ranking: str  # in a sentence
     caption: str  # of the headline
+    legend: str  # of the heat map
     task_caption: str  # of every task's table
     bold: str  # what it means
     method: list[str]
@@ -72,6 +73,7 @@ def lay_out(entries: Sequence[Entry], rules: Rules) -> Layout:
         tasks={title: _task_table(entries, task, rules) for task, title in titles.items()},
         ranking=captions.ranking(rules),
         caption=" ".join([captions.headline(rules, bool(unsolved)), *_overlap_notes(entries, rules)]),
+        legend=" ".join([captions.legend(rules, bool(unsolved)), *_overlap_notes(entries, rules)]),
         task_caption=captions.each_task(rules),
         bold=captions.bold(rules),
         method=captions.method(rules),
@@ -114,9 +116,7 @@ def _sorted_by(task: str, rules: Rules) -> str:
 def _task_table(entries: Sequence[Entry], task: str, rules: Rules) -> EntryTable:
     ranked = rules.ranked(task)
     others = [column for column in rules.columns if column != ranked]
-    settings = [Heading("parameters"), Heading("width")]
-    if len(rules.trials) > 1:
-        settings.append(Heading("trial"))
+    settings = list(map(Heading, ("parameters", "width", "trial", "scores of the trials")))
     headings = [
         Heading("score", better="higher"),
         Heading("reach" if ranked.metric == "reach" else _heading(ranked).title, better=_sorted_by(task, rules)),

@@ -9,6 +9,7 @@ from langbench.core.files import digest, read_lines, write_text
 from langbench.leaderboard.board import Board
 from langbench.leaderboard.captions import help_in, help_note
 from langbench.leaderboard.entries import Entry
+from langbench.leaderboard.heat_map import heat_map
 from langbench.leaderboard.layout import EntryLine, Layout, lay_out
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.scores import SURE_DIGITS, run_score
@@ -51,10 +52,11 @@ def outputs(rules: Rules, entries: Sequence[Entry]) -> dict[str, str]:
     features = FEATURES | (HELP if note else {}) | SCORES | (OVERLAP if has_overlap else {})
     found = (row for entry in entries for row in _rows(entry, rules))
     rows = csv_table(list(features), ([row[name] for name in features] for row in found))
+    squares = heat_map(entries, rules, layout)
     return {
         DATASET: rows,
         CARD: _header(rules, features, digest(rows.encode())) + _card(rules, features, layout),
-        PAGE: render("leaderboard.html", rules=rules, help=note, rows=DATASET, **vars(layout)),
+        PAGE: render("leaderboard.html", rules=rules, help=note, rows=DATASET, heat_map=squares, **vars(layout)),
     }
 
 

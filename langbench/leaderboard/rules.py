@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from langbench.core.plain import flat, option
 from langbench.leaderboard.documents import Document, Record
-from langbench.leaderboard.scales import NoScale, Scale
+from langbench.leaderboard.scales import NoScale, Scale, SolvedScale
 from langbench.results.trials import MODEL, model_changes, train_changes
 
 COMMENTARY = "description", "floor", "columns", "theory", "c_rasp"  # the keys that decide no run and no score
@@ -48,6 +48,7 @@ class Rules(Document):
     protocol: dict[str, Any]
     train: dict[str, Any]
     trials: list[dict[str, Any]] = Field(min_length=1)
+    trial_seeds: int | None = Field(default=None, ge=1)  # how many seeds try every trial; by default, all
     limits: dict[str, int]
     parameters: int | None
     unsized: list[dict[str, Any]]  # the suite's own models that have no size option, as `name` and `options`
@@ -87,6 +88,11 @@ class Rules(Document):
     def has_scores(self) -> bool:
         """Whether learners get an overall score and a place."""
         return all(map(self.is_scored, self.tasks))
+
+    @property
+    def is_by_solved(self) -> bool:
+        """Whether a reach alone does not give a run's score."""
+        return any(isinstance(scale, SolvedScale) for scale in self.scales.values())
 
     @property
     def ranked_metrics(self) -> list[str]:

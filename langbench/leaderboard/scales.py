@@ -1,6 +1,7 @@
 """How a run scores from 0 to 1 on a task. A scale is fixed with its board, so a score depends on no other entry."""
 
 import math
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -12,7 +13,7 @@ ROUNDING = 1e-9  # a KL under this is that of floating point, not of the model
 
 
 class ReachScale(Record):
-    """The share of the rungs that a run passes."""
+    """The share of the rungs that a run passes. The entries of a board of format 2 hold nothing finer."""
 
     better: ClassVar[Literal["higher"]] = "higher"
 
@@ -23,6 +24,16 @@ class ReachScale(Record):
 
     def score(self, reach: float) -> float:
         return sum(rung <= reach for rung in self.rungs) / len(self.rungs)
+
+
+class SolvedScale(ReachScale):
+    """The mean, over the rungs, of the share of strings that a run solves."""
+
+    by: Literal["solved"]
+
+    def mean(self, solved: Mapping[int, float]) -> float:
+        """A rung that was not tried counts as 0."""
+        return sum(solved.get(rung, 0) for rung in self.rungs) / len(self.rungs)
 
 
 class KLScale(Record):
@@ -71,4 +82,4 @@ class NoScale(Record):
     better: Literal["lower", "higher"]
 
 
-Scale = ReachScale | KLScale | AccuracyScale | NoScale
+Scale = SolvedScale | ReachScale | KLScale | AccuracyScale | NoScale

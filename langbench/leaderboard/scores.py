@@ -6,9 +6,9 @@ from statistics import fmean
 
 from langbench.leaderboard.entries import Entry, Run
 from langbench.leaderboard.rules import Rules
-from langbench.leaderboard.scales import NoScale
+from langbench.leaderboard.scales import NoScale, SolvedScale
 
-DIGITS = 2  # to which scores are shown and compared; three seeds support no more
+DIGITS = 2  # to which scores are shown and compared; a few seeds support no more
 SURE_DIGITS = 12  # the rest depend on the machine and on the order of a sum, and would round two equal scores apart
 
 
@@ -26,6 +26,8 @@ def run_score(run: Run, rules: Rules) -> float:
     """What a run scores on a task that has a scale: 0 if it did not finish, or has no value."""
     scale, value = rules.scales[run.task], run.value(rules.ranked(run.task))
     assert not isinstance(scale, NoScale)
+    if isinstance(scale, SolvedScale):
+        return scale.mean(run.solved)
     return 0.0 if value is None else scale.score(value)
 
 
@@ -47,11 +49,18 @@ def ranked_learners(entries: Sequence[Entry], rules: Rules) -> list[RankedLearne
 
 
 def open_tasks(entries: Sequence[Entry], rules: Rules) -> list[str]:
-    """The tasks on which learners were tried, and none scores."""
+    """The tasks on which learners were tried, and none succeeds."""
     if not (learners := [entry for entry in entries if not entry.model.reference]):
         return []
     scored = filter(rules.is_scored, rules.tasks)
-    return [task for task in scored if not any(round(task_score(e, task, rules), DIGITS) for e in learners)]
+    return [task for task in scored if not any(_succeeds(entry, task, rules) for entry in learners)]
+
+
+def _succeeds(entry: Entry, task: str, rules: Rules) -> bool:
+    """Whether it scores or, where a few solved strings are enough for that, most seeds solve the training lengths."""
+    if isinstance(scale := rules.scales[task], SolvedScale):
+        return fmean((run.value(rules.ranked(task)) or 0) >= scale.rungs[0] for run in entry.chosen(task)) > 0.5
+    return round(task_score(entry, task, rules), DIGITS) > 0
 
 
 def _score(entry: Entry, rules: Rules, seed: int | None = None) -> float:

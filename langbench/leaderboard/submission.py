@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,19 +11,22 @@ from langbench.core import old_defaults
 from langbench.core.errors import InputError
 from langbench.core.files import located
 from langbench.core.plain import flat, option
-from langbench.leaderboard.entries import Contestant, Entry, Run, best_trial, check_entry, run_of, with_scores
+from langbench.leaderboard.entries import Contestant, Entry, Run, Slot, best_trial, check_entry
 from langbench.leaderboard.proofs import stored_proof
+from langbench.leaderboard.recording import passed_over, run_of, with_scores
 from langbench.leaderboard.rules import Rules, short_name
-from langbench.leaderboard.scales import ReachScale
+from langbench.leaderboard.scales import ReachScale, Scale, SolvedScale
 from langbench.loading.usercode import is_code
+from langbench.measuring.ladder import HOPELESS
+from langbench.proving.proof import WEIGHTS
 from langbench.results import comparison
 from langbench.results.comparison import shown
 from langbench.results.result import Result
 from langbench.results.settings import changed_options, code_digest
 from langbench.results.trials import model_changes
 from langbench.results.upgrade import whole_options, whole_protocol, whole_train
+from langbench.results.weights import weights_digest
 
-Slot = tuple[str, int, int]
 SHOWN = 4  # differences, or missing runs, in one message
 
 
@@ -36,6 +40,12 @@ class Candidate:
     differences: list[str]
     is_labelled: bool  # whether it says that it was run for this suite
 
+    @cached_property
+    def weights(self) -> str | None:
+        """The digest of the trained weights that were scored, if they lie beside the result."""
+        scored = self.result.info.get("weights_digest") if "curve" in self.result.info.get("model", {}) else None
+        return scored if scored and scored == weights_digest(self.path.parent) else None
+
 
 @dataclass
 class Submission:
@@ -45,10 +55,23 @@ class Submission:
     candidates: list[Candidate] = field(default_factory=list)
 
     def matching(self, slot: Slot) -> list[Candidate]:
-        return [found for found in self.candidates if found.slot == slot and not found.differences]
+        """A failed run that was tried again after an upgrade has a new id. Its old result is left out."""
+        found = [found for found in self.candidates if found.slot == slot and not found.differences]
+        return [candidate for candidate in found if candidate.result.status != "failed"] or found
+
+    def slots(self, rules: Rules) -> list[Slot]:
+        """The runs that its entry needs, which depend on the trials that its first seeds choose."""
+        slots = self.model.slots(rules, dict.fromkeys(rules.tasks, 0))
+        first = [slot for slot in slots if slot[2] in rules.seeds[: rules.trial_seeds]]
+        runs = [run_of(found.result, slot, 0) for slot in first for found in self.matching(slot)]
+        return self.model.slots(rules, {task: best_trial(r for r in runs if r.task == task) for task in rules.tasks})
 
     def missing(self, rules: Rules) -> list[Slot]:
-        return [slot for slot in self.model.slots(rules) if not self.matching(slot)]
+        return [slot for slot in self.slots(rules) if not self.matching(slot)]
+
+    def weight_files(self) -> dict[str, Path]:
+        """By their digests."""
+        return {found.weights: found.path.parent / WEIGHTS for found in self.candidates if found.weights}
 
     def is_whole(self, rules: Rules) -> bool:
         return not self.missing(rules) and any(found.result.status != "failed" for found in self.candidates)
@@ -59,7 +82,7 @@ class Submission:
     def entry(self, name: str, rules: Rules) -> Entry:
         if missing := self.missing(rules):
             raise InputError(self._shortfall(missing, rules))
-        found = {slot: _only(self.matching(slot)) for slot in self.model.slots(rules)}
+        found = {slot: _only(self.matching(slot)) for slot in self.slots(rules)}
         digests = {(trial, code_digest(one.result.model)) for (_, trial, _), one in found.items()}
         if len(digests) > len(dict(digests)):  # some trial has two
             raise InputError("what its module computes changed between runs; run the suite into a new folder")
@@ -68,7 +91,7 @@ class Submission:
         return entry
 
     def _shortfall(self, missing: Sequence[Slot], rules: Rules) -> str:
-        count = f"{len(missing)} of the suite's {len(self.model.slots(rules))} runs are missing"
+        count = f"{len(missing)} of the suite's {len(self.slots(rules))} runs are missing"
         near = [
             found for found in self.candidates if found.differences and (found.is_labelled or found.slot in missing)
         ]
@@ -145,7 +168,17 @@ def _candidate(path: Path, result: Result, rules: Rules) -> Candidate:
     for ranked in rules.ranked_metrics:
         key, version = f"the version of the metric {ranked}", result.info.get("metric_versions", {}).get(ranked)
         differences += _differences({key: version}, {key: rules.metrics[ranked]})
+    if _ends_at_first_failure(result, rules.scales[task]):
+        differences.append("its ladder ends at its first failed rung, where the board needs more; `rescore` climbs on")
     return Candidate(path, result, (task, trial, result.seed), differences + by_task[task], is_labelled)
+
+
+def _ends_at_first_failure(result: Result, scale: Scale) -> bool:
+    """Whether the result lacks rungs that it would have scored on, as one that an earlier release stored may."""
+    ladder = result.info.get("ladder")
+    if not (isinstance(scale, SolvedScale) and ladder and ladder["rungs"]) or ladder.keys() & {"stopped", "cut"}:
+        return False
+    return ladder["rungs"][-1]["solved"] >= HOPELESS and ladder["rungs"][-1]["length"] < scale.rungs[-1]
 
 
 def _from_trial(result: Result, rules: Rules, trial: int) -> list[str]:
@@ -184,8 +217,6 @@ def _protocol(protocol: Mapping[str, Any]) -> dict[str, Any]:
 
 def _only(found: Sequence[Candidate]) -> Candidate:
     """The fullest copy of a run that is stored more than once. Copies that differ are refused as a free trial."""
-    # A failed run that was tried again after an upgrade has a new id, so its old result is still there.
-    found = [candidate for candidate in found if candidate.result.status != "failed"] or found
     fullest = max(found, key=lambda candidate: len(candidate.result.metrics))
     if len(found) == 1:
         return fullest
@@ -215,16 +246,19 @@ def _entry(name: str, model: Contestant, found: Mapping[Slot, Candidate], rules:
         and all(result.info.get("metric_versions", {}).get(metric) == version for result in results.values())
     ]
     best = {task: best_trial(run for run in runs if run.task == task) for task in rules.tasks}
-    runs = [
-        _scored(run, found[run.slot], metrics, rules) if run.trial == best[run.task] and run.status == "ok" else run
-        for run in runs
-    ]
+    runs = [_filled(run, found[run.slot], run.trial == best[run.task], metrics, rules) for run in runs]
     parts = {"model": model, "metrics": metrics, "environments": environments, "runs": runs}
     return Entry.of({"name": name, "suite": rules.fingerprint(), **parts})
 
 
-def _scored(run: Run, found: Candidate, metrics: Sequence[str], rules: Rules) -> Run:
-    run = with_scores(run, found.result, metrics)
+def _filled(run: Run, found: Candidate, is_chosen: bool, metrics: Sequence[str], rules: Rules) -> Run:
+    if run.status != "ok":
+        return run
+    if found.weights:
+        run = run.model_copy(update={"weights": found.weights})
+    if not is_chosen:
+        return passed_over(run, found.result, rules)
+    run = with_scores(run, found.result, metrics, rules)
     # A proof is about which symbols are legal, so it says nothing where the probabilities are the task.
     is_by_reach = isinstance(rules.scales[run.task], ReachScale)
     proof = stored_proof(found.path, found.result) if is_by_reach else None

@@ -1,12 +1,18 @@
-"""Running an entry's runs again."""
+"""Scoring an entry's stored weights again, or repeating its runs from the start."""
 
+import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from langbench.core.language import Language
 from langbench.core.plain import flat
-from langbench.leaderboard.entries import METRIC_KEYS, Entry, Run, run_of, with_scores
+from langbench.core.predictor import Fitted
+from langbench.leaderboard.entries import METRIC_KEYS, Counterexample, Entry, Run
 from langbench.leaderboard.proofs import found_again
+from langbench.leaderboard.recording import passed_over, run_of, with_scores
 from langbench.leaderboard.rules import Rules
+from langbench.measuring.search.probe import Probe
 from langbench.results import comparison
 from langbench.results.comparison import Change, changes
 from langbench.results.result import Named, Result
@@ -15,7 +21,8 @@ from langbench.runs.rerun import rerun
 from langbench.runs.settings import Settings
 
 # What is compared, besides the metrics.
-FACTS = {"status", "hidden_size", "parameters", "validation_score", "tokens_to_solve", "overlaps"}
+FACTS = {"status", "hidden_size", "parameters", "validation_score", "would_score", "solved", "overlaps"}
+OF_TRAINING = {"tokens_to_solve", "curve"}  # which stored weights cannot show
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Verdict:
 def settings_of(run: Run, entry: Entry, rules: Rules) -> Settings:
     """The settings that repeat one of an entry's runs."""
     task = rules.tasks[run.task]
-    # An entry keeps no counterexample, so the search is needed only where it gave a proof or may have failed.
+    # A counterexample is checked by itself, so the search is needed only where it gave a proof or may have failed.
     searches = run.status != "ok" or (run.proof is not None and run.proof.by == "search")
     return Settings(
         language=Named(name=task.name, options=task.options),
@@ -43,12 +50,15 @@ def settings_of(run: Run, entry: Entry, rules: Rules) -> Settings:
     )
 
 
-def verify_run(run: Run, entry: Entry, rules: Rules, tolerance: float, allow_code: bool) -> Verdict:
+def verify_run(
+    run: Run, entry: Entry, rules: Rules, weights: Path | None, tolerance: float, allow_code: bool
+) -> Verdict:
+    """Score the `weights` or, without them, fit the model again."""
     settings, task = settings_of(run, entry, rules), rules.tasks[run.task]
-    result, predictor = rerun(settings, allow_code)
+    result, predictor = rerun(settings, allow_code, weights=weights)
     again = run_of(result, run.slot, run.environment)
-    if run.metrics:
-        again = with_scores(again, result, entry.metrics)
+    again = with_scores(again, result, entry.metrics, rules) if run.metrics else passed_over(again, result, rules)
+    facts = run.model_dump(include=FACTS if weights else FACTS | OF_TRAINING, exclude_unset=True)
     unchecked = _redefined(result, rules)
     stored, found = _metrics(run, unchecked), _metrics(again, unchecked)
     definitions = {
@@ -59,16 +69,29 @@ def verify_run(run: Run, entry: Entry, rules: Rules, tolerance: float, allow_cod
     }
     moved = [
         *changes(flat(definitions), comparison.definitions(result) | {"model.reference": result.model["reference"]}),
-        *changes(run.model_dump(include=FACTS, exclude_unset=True), again.model_dump(), tolerance),
+        *changes(flat(facts), flat(again.model_dump()), tolerance),
         *changes(stored | dict.fromkeys(key for key in found if key not in stored), found, tolerance),
     ]
     if run.proof is not None and run.proof.verdict != "unknown":
         with settings.applied():
             verdict = found_again(run.proof, result, settings.load_language(), predictor)
         moved += changes({"proof": run.proof.verdict}, {"proof": verdict})
+    if run.counterexample is not None and predictor is not None:
+        with settings.applied():
+            is_wrong = _is_wrong_on(run.counterexample, result, settings.load_language(), predictor)
+        moved += changes({"wrong on its counterexample": True}, {"wrong on its counterexample": is_wrong})
     elsewhere = list(changes(entry.environments[run.environment], comparison.environment(result)))
     digests = None, result.model["digest"], code_digest(result.model)
     return Verdict(moved, elsewhere, entry.model.digest not in digests, unchecked)
+
+
+def _is_wrong_on(claimed: Counterexample, result: Result, language: Language, predictor: Fitted) -> bool:
+    if not set(claimed.string) <= set(language.alphabet):
+        return False
+    threshold = result.info.get("threshold")
+    probe = Probe(language, predictor, math.log(threshold) if threshold else -math.inf)
+    probe.confirm(tuple(map(language.alphabet.index, claimed.string)))
+    return probe.best is not None and probe.best["member"] == claimed.member
 
 
 def _redefined(result: Result, rules: Rules) -> list[str]:

@@ -57,7 +57,8 @@ class LadderReport(TypedDict):
 
     rungs: list[Rung]  # those with members, up to the first on which it solved almost nothing
     at_least: bool  # whether it failed none, so that its reach may be longer
-    stopped: NotRequired[str]  # why a rung could not be tried
+    stopped: NotRequired[str]  # why a rung could not be tried, before any had failed
+    cut: NotRequired[str]  # the same, after one had failed, so that it has no bearing on the reach
 
 
 class Counterexample(TypedDict):

@@ -45,7 +45,9 @@ def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderRepor
     def report(stopped: str | None = None, is_fault: bool = False) -> LadderReport:
         has_failed = any(rung["solved"] < ladder.solved for rung in rungs)
         found = LadderReport(rungs=rungs, at_least=not (has_failed or is_fault))
-        if stopped and not has_failed:  # or else it has no bearing on the reach
+        if stopped and has_failed:
+            found["cut"] = stopped
+        elif stopped:
             found["stopped"] = stopped
         return found
 

@@ -26,7 +26,7 @@ def select(tasks: Sequence[Task], keys: Sequence[str]) -> tuple[list[Task], list
             if obstacle := _obstacle(rivals):
                 warnings.append(f"every setting of {rivals[0].model['name']} on {task.label} is kept: {obstacle}")
             else:
-                losers |= set(rivals) - {min(rivals, key=_merit)}
+                losers |= set(rivals) - {_best(rivals)}
         kept, dropped = [g for g in task.groups if g not in losers], [g for g in task.groups if g in losers]
         chosen.append(replace(task, groups=kept, set_aside=dropped))
     return chosen, warnings
@@ -60,8 +60,15 @@ def validation(group: Group) -> Estimate | None:
     return over_seeds(scores) if scores and len(scores) == len(group.finished) else None
 
 
-def _merit(group: Group) -> tuple[float, float]:
-    return merit([run.validation_score for run in group.finished], len(group.runs))
+def _best(rivals: Sequence[Group]) -> Group:
+    """Judged on the seeds that they all have, if there are any: a suite may run its other seeds only for the best."""
+    shared = set.intersection(*({run.seed for run in group.runs} for group in rivals))
+
+    def key(group: Group) -> tuple[float, float]:
+        runs = [run for run in group.runs if run.seed in shared] or group.runs
+        return merit([run.validation_score for run in runs if run.status == "ok"], len(runs))
+
+    return min(rivals, key=key)
 
 
 def _obstacle(rivals: Sequence[Group]) -> str | None:

@@ -1,8 +1,10 @@
 """Running again what a stored file describes. Its text never meets Hydra, so nothing in it is interpolated."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from langbench.core.errors import InputError
+from langbench.core.model import RunContext
 from langbench.loading.usercode import is_code
 from langbench.results.result import Named, Result
 from langbench.runs import trust
@@ -33,9 +35,9 @@ def settings_of(result: Result) -> Settings:
     )
 
 
-def rerun(settings: Settings, allow_code: bool, progress: bool = False) -> Finished:
-    """Do a run that a file describes, and store nothing."""
-    return run(RunSpec.from_settings(runnable(settings, allow_code)), progress)
+def rerun(settings: Settings, allow_code: bool, progress: bool = False, weights: Path | None = None) -> Finished:
+    """Do a run that a file describes, and store nothing. Given the `weights` that it ended with, it does not train."""
+    return run(RunSpec.from_settings(runnable(settings, allow_code)), progress, context=RunContext(trained=weights))
 
 
 def runnable(settings: Settings, allow_code: bool) -> Settings:

@@ -29,6 +29,7 @@ class Suite:
     description: str = ""
     parameters: int | None = None  # the size of every learner that can be sized
     trials: list[dict[str, Any]] = field(default_factory=lambda: [{}])  # settings, of which validation picks one
+    trial_seeds: int | None = None  # how many seeds try every trial; the others run only the one that they pick
     name: str | None = None  # for its results and its leaderboard, if not that of its file
     ranking: dict[str, str] | None = None  # the `metric` and `split` that a leaderboard ranks by
     theory: list[dict[str, Any]] = field(default_factory=list)  # which models can do which tasks, and why
@@ -40,6 +41,8 @@ class Suite:
         for name in "languages", "models", "seeds", "trials":
             if not getattr(self, name):
                 raise InputError(f"suite.{name} is empty")
+        if self.trial_seeds is not None and self.trial_seeds < 1:
+            raise InputError(f"suite.trial_seeds must be at least 1, not {self.trial_seeds}")
 
     def sized(self, model: Mapping[str, Any], set_by_user: Iterable[str]) -> dict[str, Any]:
         """A model's entry with the suite's budget of parameters, unless its size is given."""

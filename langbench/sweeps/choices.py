@@ -24,7 +24,7 @@ def nodes_of(group: str, names: Sequence[str] | None, suite: Suite | None, keys:
     if group == "train":  # a suite keeps its budget and its trials under any recipe
         given = suite.train if suite else {}
         recipes = [given] if suite and names is None else [with_recipe(given, name) for name in names or ()]
-        trials = [train_changes(trial) for trial in _trials(suite, keys)]
+        trials = [train_changes(trial) for trial in trials_of(suite, keys)]
         return [options.defaults(Train) | recipe | trial for recipe in recipes for trial in trials]
 
     entries = [{"name": name} for name in names or ()]
@@ -37,7 +37,7 @@ def nodes_of(group: str, names: Sequence[str] | None, suite: Suite | None, keys:
         set_there = [key for key in entry if key != "name"]
         options.check_names(groups.factory_of(group, entry["name"]), [*set_there, *wanted], group, entry["name"])
     if group == "model":  # a node for each trial, as with `train`
-        trials = _trials(suite, keys)
+        trials = trials_of(suite, keys)
         entries = [each for entry in entries for each in _in_each_trial(entry, trials)]
     return [groups.node(group, entry) for entry in entries]
 
@@ -47,7 +47,7 @@ def needless_pairs(nodes: dict[str, list[Node]], suite: Suite | None, keys: Coll
 
     `suite` and `keys` are as for `nodes_of`.
     """
-    trials, pairs = _trials(suite, keys), []
+    trials, pairs = trials_of(suite, keys), []
     for first in range(0, len(nodes["model"]), len(trials)):
         factory = groups.factory_of("model", nodes["model"][first][groups.NAME])
         needed = distinct_trials(trials, options.parameters(factory), uses_learning_rate(factory))
@@ -64,7 +64,7 @@ def _in_each_trial(model: Node, trials: list[Node]) -> list[Node]:
     return [model | model_changes(trial, known) for trial in trials]
 
 
-def _trials(suite: Suite | None, keys: Collection[str]) -> list[Node]:
+def trials_of(suite: Suite | None, keys: Collection[str]) -> list[Node]:
     """The suite's, without what the user has set. Setting any of their `train` options ends the search over those."""
     trials = suite.trials if suite else [{}]
     is_set = any(f"train.{key}" in keys for trial in trials for key in trial)

@@ -76,7 +76,7 @@ def run_sweep(command: Command, config: DictConfig) -> list[Outcome]:
         else:
             from_files = [f"{key}={values}" for key, values in (hydra.sweeper.params or {}).items()]
             jobs = grammar.combinations([*from_files, *overrides], context.config_loader)
-            sweep.run([job for job in jobs if not command.repeats_itself(job)])
+            _grid(sweep, [job for job in jobs if not command.repeats_itself(job)], command)
         callbacks.notify("on_multirun_end", config=config, config_name=hydra.job.config_name)
     return sweep.outcomes
 
@@ -109,6 +109,20 @@ def needs_launcher(command: Command, config: DictConfig) -> bool:
     usual = compose(ConfigFiles(), [], BASE)
     parts = "hydra.launcher", "hydra.callbacks", "hydra.run", "hydra.output_subdir", "hydra.job.env_set"
     return any(OmegaConf.select(config, part) != OmegaConf.select(usual, part) for part in parts)
+
+
+def _grid(sweep: Sweep, jobs: Sequence[Sequence[str]], command: Command) -> None:
+    """Run the jobs that the command's suite needs, or all if it has none."""
+    if (stages := command.stages) is None:
+        sweep.run(jobs)
+    elif command.is_preview:
+        sweep.run(stages.preview(jobs))
+    else:
+        first = stages.first(jobs)
+        sweep.tally.expect(len(first) + len(stages.second(jobs, [None] * len(first))))
+        sweep.run(first)
+        if second := stages.second(jobs, [outcome.result for outcome in sweep.outcomes]):
+            sweep.run(second)
 
 
 def _search(sweep: Sweep, overrides: list[str]) -> None:

@@ -25,6 +25,7 @@ from langbench.sweeps.choices import Node
 from langbench.sweeps.grammar import quoted, unquoted
 from langbench.sweeps.groups import CHOSEN, NAME
 from langbench.sweeps.session import ConfigFiles, as_input_errors, compose
+from langbench.sweeps.stages import Stages
 from langbench.tasks.protocol import DEFAULT, Protocol, protocol_settings
 
 GROUPS = (*CHOSEN, "train")
@@ -43,6 +44,8 @@ class Command:
     swept: dict[str, str] = field(default_factory=dict)  # the keys that have several values, and their words
     prove: bool = False  # as its suite says
     needless: set[tuple[str, str]] = field(default_factory=set)  # choices of a model and a training that no job has
+    stages: Stages | None = None  # if its seeds are those of its suite
+    is_preview: bool = False  # whether to run only the suite's first trial, on its first seed
 
     @property
     def has_own_configs(self) -> bool:
@@ -182,6 +185,8 @@ def _add_suite(command: Command, name: str) -> Suite:
         overrides.append(f"metrics=[{','.join(map(quoted, suite.metrics))}]")
     if "seed" not in command.keys:
         overrides.append("seed=" + ",".join(map(str, suite.seeds)))
+        trial_seeds = list(dict.fromkeys(suite.seeds))[: suite.trial_seeds]
+        command.stages = Stages(len(choices.trials_of(suite, command.keys)), trial_seeds)
     return suite
 
 

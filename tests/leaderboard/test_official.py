@@ -58,7 +58,10 @@ def test_the_rules_are_those_of_the_suite_today(name):
     def rounded(rules):  # the last digits of uniform guessing's KL depend on the machine
         return json.loads(json.dumps(rules.contents()), parse_float=lambda text: f"{float(text):.9g}")
 
-    assert rounded(opened(name)[0]) == rounded(rules_of(name))
+    today = rounded(rules_of(name))
+    for scale in today["scales"].values():
+        scale.pop("by", None)  # their entries hold reaches, and not each rung's share
+    assert rounded(opened(name)[0]) == today
 
 
 @pytest.mark.parametrize("name", BOARDS)

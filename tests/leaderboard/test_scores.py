@@ -151,7 +151,13 @@ def test_a_score_is_the_mean_of_its_rows_and_no_other_entry_moves_it(board):
     rows = list(csv.DictReader((BOARD / "scores.csv").read_text().splitlines()))
     own = {(row["task"], row["metric"]): row for row in rows if row["model"] == "ngram"}
     kl, uniform = float(own[TABLE, "kl_per_token"]["value"]), board.rules.scales[TABLE].uniform
-    by_task = [1, 0, min(1, math.log10(uniform / kl) / 3)]
+    [parity] = Path("results").glob("parity-ngram-*/result.json")
+    rungs = json.loads(parity.read_text())["info"]["ladder"]["rungs"]
+    by_task = [
+        1,
+        sum(rung["solved"] for rung in rungs if rung["length"] >= 10) / 3,
+        min(1, math.log10(uniform / kl) / 3),
+    ]
     assert [float(own[task, "reach"]["score"]) for task in board.rules.tasks] == pytest.approx(by_task)
     first, last = ranked_learners(board.entries(), board.rules)
     assert (first.entry.name, first.place, first.score) == ("ngram", 1, pytest.approx(sum(by_task) / 3))
@@ -165,8 +171,8 @@ def test_the_card_has_references_first_with_proofs_theory_and_open_tasks(board):
     assert open_tasks(board.entries(), board.rules) == ["parity"]
     header, _, reference, best, *_ = (line for line in (BOARD / "README.md").read_text().splitlines() if "|" in line)
     assert f"| tomita1 | parity (open) | {TABLE} (KL) |" in header
-    assert reference.startswith("| compiled_rnn (reference) |  |  | ≥40<br><sub>proved</sub> |")
-    assert best.endswith("| **≥40**<br><sub>1 proved</sub> | 0<br><sub>theory: cannot</sub> | **&lt;1e-09** |")
+    assert reference.startswith("| compiled_rnn (reference) |  |  | 1.00<br><sub>proved</sub> |")
+    assert best.endswith("| **1.00**<br><sub>1 proved</sub> | 0.03<br><sub>theory: cannot</sub> | **1.00** |")
     assert "It sees two symbols." in (BOARD / "index.html").read_text()
 
 
@@ -175,7 +181,7 @@ def test_show_prints_each_format(cli, board):
     assert "It sees two symbols." in cli("leaderboard", "show", BOARD, "--task", "parity").out
     assert r"\toprule" in cli("leaderboard", "show", "climb", "--format", "latex").out
     rows = csv.DictReader(cli("leaderboard", "show", "climb", "--format", "csv").out.splitlines())
-    assert [row["tomita1"] for row in rows] == ["≥40", "≥40", "0.0"]
+    assert [row["tomita1"] for row in rows] == ["1.00", "1.00", "0.00"]
     for words in ["climb", "--task", "none"], ["climb", "--format", "pdf"], ["nowhere"]:
         assert cli("leaderboard", "show", *words).code == 2
 

@@ -81,7 +81,7 @@ def test_an_entry_runs_no_code(desk, name, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 2', '"format": 3', "newer langbench"),
+        ('"format": 3', '"format": 4', "newer langbench"),
         ('"seed": 0', '"seed": 0, "seed": 1', "twice"),
         ('"status": "ok"', '"status": "fine"', "runs.0.status"),
         ('"runs": [', '"runs": [[', "line"),

@@ -1,0 +1,102 @@
+"""`langbench leaderboard enter`."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from langbench.cli import leaderboard_add, running
+from langbench.cli.leaderboard_show import print_entries
+from langbench.core.errors import InputError
+from langbench.leaderboard.board import Board
+from langbench.leaderboard.entries import Entry
+from langbench.leaderboard.rules import Rules
+from langbench.leaderboard.submission import Submission, name_of, submissions
+from langbench.results.result import Result
+from langbench.runs.suites import load_suite
+from langbench.sweeps.composing import compose_first
+from langbench.sweeps.jobs import Outcome
+from langbench.sweeps.sweep import run_sweep
+from langbench.sweeps.words import Command, translate
+from langbench.sweeps.workers import how_many
+
+FREE = "model", "device", "results", "force", "hydra"  # the keys that a board leaves to its user
+
+
+def enter(
+    suite: str, words: Sequence[str], folder: Path | None, name: str | None, replaces: bool, is_preview: bool
+) -> int:
+    """Run a preview of one model on a suite, and then the whole suite, and add the model. Returns the exit code."""
+    command = _command(suite, words)
+    _say("a preview first: one run of each task, which will show how long the rest take")
+    outcomes = _run(replace(command, is_preview=True))
+    if not (results := _results(outcomes)) or all(result.status == "failed" for result in results.values()):
+        return running.exit_code(outcomes)
+    board = leaderboard_add.board_for(suite, folder, list(results.values()))
+    found = _print_preview(results, board, name)
+    _say(_estimate(found, board.rules, command))
+    if is_preview:
+        _say("the same command without --preview does them, and adds the entry")
+        return running.exit_code(outcomes)
+
+    outcomes = _run(command)
+    if not (results := _results(outcomes)):
+        return running.exit_code(outcomes)
+    if command.prove:
+        running.prove(outcomes)
+    leaderboard_add.add(list(results), suite, folder, [], name, replaces)
+    return 0
+
+
+def _command(suite: str, words: Sequence[str]) -> Command:
+    """Refuses now what `add` would refuse after the runs."""
+    searched = {key for trial in load_suite(suite).trials for key in trial}
+    command = translate([*words, f"suite={suite}"])
+    for key in sorted(word.partition("=")[0].lstrip("+~") for word in words):
+        if key in searched or key.replace("/", ".").partition(".")[0] not in FREE:
+            raise InputError(f"the suite sets {key} for every entry; `langbench run suite={suite}` can change it")
+    if "model" not in command.keys or command.swept:
+        raise InputError("give one model, as in model=./layer.py:MyLayer, and one value for each of its options")
+    return command
+
+
+def _run(command: Command) -> list[Outcome]:
+    outcomes = run_sweep(command, compose_first(command))
+    running.list_failures(outcomes)
+    return outcomes
+
+
+def _results(outcomes: Sequence[Outcome]) -> dict[Path, Result]:
+    """None at all if a run left no result, since an entry needs each."""
+    stored = [outcome.stored for outcome in outcomes if outcome.stored is not None]
+    return {each.path: each.result for each in stored} if len(stored) == len(outcomes) else {}
+
+
+def _print_preview(results: dict[Path, Result], board: Board, name: str | None) -> Submission:
+    """The model's first trial beside the entries' chosen ones, all on the first seed."""
+    rules = board.rules.model_copy(update={"seeds": board.rules.seeds[:1], "trials": board.rules.trials[:1]})
+    found, *_ = submissions(results.items(), rules)
+    own = found.entry(f"{name or name_of(found, rules)} (preview)", rules)
+
+    def first_seed(entry: Entry) -> Entry:
+        runs = [run for task in rules.tasks for run in entry.chosen(task) if run.seed in rules.seeds]
+        return entry.model_copy(update={"runs": runs})
+
+    print_entries([own, *map(first_seed, leaderboard_add.entries_of(board))], rules)
+    tuned = " The other entries were tuned, and yours is not yet." if len(board.rules.trials) > 1 else ""
+    print(f"This preview has seed {rules.seeds[0]} alone.{tuned}\n", flush=True)
+    return found
+
+
+def _estimate(found: Submission, rules: Rules, command: Command) -> str:
+    done = [candidate.result.environment["seconds"] for candidate in found.candidates]
+    left = len(found.model.slots(rules, dict.fromkeys(rules.tasks, 0))) - len(done)
+    workers = how_many(compose_first(command).hydra.launcher.get("n_jobs", 1), rules.train["threads"])
+    minutes = math.ceil(left * fmean(done) / workers / 60)
+    return f"the entry needs {left} more runs, which take about {minutes} min, {workers} at a time"
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

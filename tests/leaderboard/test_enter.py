@@ -1,0 +1,163 @@
+"""One command from a layer to its entry, with trials on one seed, and `verify` on the weights that it keeps."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import langbench
+from langbench.cli.main import main
+from langbench.leaderboard.board import open_board
+from langbench.leaderboard.entries import Entry
+from langbench.leaderboard.hub import files_to_publish
+from langbench.training.trainer import Trainer
+
+SUITE = {
+    "languages": ["tomita4"],
+    "models": ["gru"],
+    "seeds": [0, 1, 2],
+    "protocol": {
+        "train_length": 10,
+        "validation_strings": 20,
+        "search": 200,
+        "ladder": {"first": 5, "top": 40, "strings": 40},
+        "splits": {"natural": None, "short": None, "long": {"strings": 20, "lengths": [11, 20]}},
+    },
+    "train": {"steps": 4, "validate_every": 1},
+    "trials": [{"lr": 1e-5}, {"lr": 0.03}, {"lr": 1e-4}],
+    "trial_seeds": 1,
+    "metrics": ["reach", "kl_per_token"],
+}
+ENTER = "leaderboard", "enter", "own.yaml", "model=gru", "model.hidden_size=4", "hydra/launcher=basic", "--name", "gru"
+BOARD = Path("leaderboards/own")
+FILE = BOARD / "entries" / "gru.json"
+
+
+@pytest.fixture(scope="module")
+def entered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("entered")
+    (folder / "own.yaml").write_text(yaml.safe_dump(SUITE))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("sys.argv", ["langbench", *ENTER])
+        with pytest.raises(SystemExit, match="0"):
+            main()
+    return folder
+
+
+@pytest.fixture
+def board(cli, entered, tmp_path):
+    shutil.copytree(entered, tmp_path, dirs_exist_ok=True)
+    return open_board(BOARD)
+
+
+def stored():
+    return {path: json.loads(path.read_text()) for path in Path("results").glob("*/result.json")}
+
+
+def forge(change):
+    data = {key: value for key, value in json.loads(FILE.read_text()).items() if key not in ("format", "checksum")}
+    change(*(next(run for run in data["runs"] if run["trial"] == trial) for trial in (1, 0)))
+    Entry.of(data).save(FILE)
+
+
+def test_the_other_seeds_run_only_the_trial_that_the_first_picks(board):
+    runs = {(run["train"]["lr"], run["seed"]): run["info"]["validation_score"] for run in stored().values()}
+    assert runs.keys() == {(1e-5, 0), (1e-4, 0), (0.03, 0), (0.03, 1), (0.03, 2)}
+    assert runs[0.03, 0] < min(runs[1e-5, 0], runs[1e-4, 0])
+    [entry] = board.entries()
+    assert [run.slot[1:] for run in entry.chosen("tomita4")] == [(1, 0), (1, 1), (1, 2)]
+
+
+def test_later_seeds_do_not_change_the_choice(cli, board):
+    for path, result in stored().items():
+        if result["seed"]:
+            result["info"]["validation_score"] = 99.0
+            path.write_text(json.dumps(result))
+    assert cli("leaderboard", "add", "results", "--suite", "own.yaml", "--name", "gru", "--replace").code == 0
+    assert {run.trial for run in board.entries()[0].chosen("tomita4")} == {1}
+    assert cli("report", "results", "--select", "train.lr").code == 0
+    assert "×3" in Path("report/tables/reach.md").read_text("utf-8")
+
+
+def test_a_run_scores_the_mean_of_its_rungs_from_the_training_length(board):
+    rows = langbench.load_leaderboard(BOARD).filter(lambda row: row["metric"] == "reach")
+    chosen = sorted((run for run in stored().values() if run["train"]["lr"] == 0.03), key=lambda run: run["seed"])
+    by_hand = [sum(r["solved"] for r in run["info"]["ladder"]["rungs"] if r["length"] >= 10) / 3 for run in chosen]
+    assert list(rows["score"]) == pytest.approx(by_hand)
+    assert all(0 < score < 1 for score in by_hand)
+    assert max(rows["value"]) < 10  # so a reach alone would score nothing
+
+
+def test_a_result_whose_ladder_ends_at_its_first_failure_is_refused(cli, board):
+    path, result = next((path, run) for path, run in stored().items() if run["seed"] == 1)
+    del result["info"]["ladder"]["rungs"][1:]
+    path.write_text(json.dumps(result))
+    assert "`rescore` climbs on" in cli("leaderboard", "add", "results", "--suite", "own.yaml").err
+
+
+def test_a_preview_does_one_run_says_what_is_left_and_adds_nothing(cli, board):
+    before = FILE.read_bytes()
+    ran = cli(*ENTER, "model.layers=2", "--preview")
+    assert (ran.code, len(stored()), FILE.read_bytes()) == (0, 6, before)
+    assert "gru (preview)" in ran.out
+    assert "needs 4 more runs, which take about 1 min" in ran.err
+
+
+@pytest.mark.parametrize("word", ["seed=0", "train.lr=0.03", "language=dyck", "model.layers=1,2"])
+def test_what_the_board_would_refuse_is_refused_before_any_run(cli, word):
+    Path("own.yaml").write_text(yaml.safe_dump(SUITE))
+    assert (cli(*ENTER, word).code, Path("results").exists()) == (2, False)
+
+
+def test_verify_trains_only_if_asked(cli, board, monkeypatch):
+    shutil.rmtree("results")
+    assert "3 of 3 runs match within 1e-12" in cli("leaderboard", "verify", "--retrain", "--seed", 0).out
+    monkeypatch.delattr(Trainer, "run")
+    assert "5 of 5 runs match within 1e-05" in cli("leaderboard", "verify").out
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda best, other: best["solved"].update({"20": best["solved"]["20"] + 0.001}), "solved.20"),
+        (lambda best, other: best["metrics"][1].__setitem__(2, best["metrics"][1][2] - 1e-4), "kl_per_token"),
+        (lambda best, other: best["counterexample"].update(string=["1"]), "wrong on its counterexample"),
+        (lambda best, other: other.update(would_score=0.9), "would_score"),
+        (lambda best, other: other.update(weights=best["weights"]), "validation_score"),
+    ],
+)
+def test_the_weights_show_an_edited_number(cli, board, change, named):
+    forge(change)
+    ran = cli("leaderboard", "verify", "--seed", 0)
+    assert (ran.code, f"  {named}" in ran.out) == (1, True)
+
+
+def test_weights_that_are_missing_or_edited_are_not_taken_on_trust(cli, board):
+    first, second, third = map(board.weights_of, board.entries()[0].chosen("tomita4"))
+    second.unlink()
+    ran = cli("leaderboard", "verify", "--seed", 1)
+    assert (ran.code, "--retrain" in ran.err) == (2, True)
+    assert "runs whose weights are not here: 1" in cli("leaderboard", "verify", "--seed", 1, "--seed", 2).out
+    shutil.copy(first, third)
+    assert cli("leaderboard", "verify", "--seed", 2).code == 1
+
+
+def test_publish_takes_the_weights_that_entries_cite(board):
+    (BOARD / "weights" / "other.safetensors").touch()
+    found = {name for name in files_to_publish(board, None) if name.startswith("weights/")}
+    assert found == {f"weights/{run['info']['weights_digest']}.safetensors" for run in stored().values()}
+
+
+def test_a_cell_of_the_page_opens_to_its_seeds_curves_and_counterexample(board):
+    page = (BOARD / "index.html").read_text("utf-8")
+    assert 'popovertarget="cell-1-1-1"' in page
+    assert 'popover id="cell-1-1-1"' in page
+    assert page.count("<polyline") == 2 * len(SUITE["seeds"])
+    shortest = min(
+        (run["counterexample"]["string"] for run in stored().values() if run["train"]["lr"] == 0.03), key=len
+    )
+    assert f"accepts {' '.join(shortest)}</dd>" in page
+    assert "train.lr=0.03. The trials scored" in page
