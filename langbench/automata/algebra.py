@@ -75,10 +75,16 @@ class Classification:
 
 
 def classify(automaton: FiniteAutomaton) -> Classification:
-    """The syntactic monoid, its groups, and whether the language is in C-RASP.
+    """What algebra says of a regular language. Only its members matter, not their probabilities.
+
+    The result has:
+
+    - `star_free`, `solvable` and `c_rasp`: whether the language is of that kind.
+    - `monoid_size`: the size of the syntactic monoid, with the identity, and a zero if some prefix has no completion.
+    - `group_orders`: the sizes of the monoid's maximal groups, other than 1.
 
     `limits.states` bounds the monoid's elements and, for C-RASP, the pairs of states that can reach each other. A fact
-    that is past it raises `TooLarge` when it is read. If all are, so does this function.
+    that is past it raises `Unsupported` when it is read. If all are, so does this function.
 
     Args:
         automaton: A regular language, as `language.as_automaton()` gives it. It need not be minimal.

@@ -20,6 +20,9 @@ class Engine(Protocol):
     """Samples and scores many strings at once.
 
     Those of deterministic machines spend one uniform number a symbol, by inverse CDF, so they draw alike from one seed.
+
+    For `MachineLanguage.build`, it also needs `alphabet`, `start`, `step` and `probs`.
+    String i is `ids[offsets[i] : offsets[i + 1]]`, and a `Ragged` is such a pair of `ids` and `offsets`.
     """
 
     def sample(self, n: int, cut: int | None, rng: np.random.Generator) -> Ragged:

@@ -50,7 +50,7 @@ def limits(**changed: int) -> Iterator[None]:
 
 
 def check_limit(name: str, size: float, what: str) -> None:
-    """Raise `TooLarge` if something is past a limit.
+    """Raise `TooLarge`, a kind of `Unsupported`, if something is past a limit.
 
     Args:
         name: The limit, as in `limits.NAME`.

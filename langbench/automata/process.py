@@ -33,11 +33,17 @@ class End(Enum):
 
 
 EOS: Final = End.EOS
+"""The end of a string. It is not text, so no symbol can be mistaken for it."""
 Probs: TypeAlias = Mapping[str | End, float]
+"""A next-symbol distribution: each legal symbol, or `EOS`, with its probability. It sums to 1 within 10⁻⁶."""
 
 
 class DenseProbs(Mapping[str | End, float]):
-    """`Probs` that are a checked array already, which spares a large alphabet the making of a dict in each state."""
+    """`Probs` as an array, which for a large alphabet is faster than a dict in each state.
+
+    A language's `probs` may return one. `ids` maps each symbol to its index, and `array` is float64, with EOS last. A
+    run does not check the array, but `langbench.testing.check_language` does.
+    """
 
     def __init__(self, ids: Mapping[str, int], array: Floats) -> None:
         self.ids, self.array = ids, array  # [symbols + 1], EOS last

@@ -27,7 +27,11 @@ _REPEATS = {
 
 
 class BatchLanguage(Language):
-    """A language with any of these shortcuts. `langbench.testing.check_language` holds them to its definition."""
+    """A language that is made faster by working on arrays: define any of these methods.
+
+    A subclass that changes `start`, `step` or `probs` does not inherit them. `langbench.testing.check_language` checks
+    that they agree with those three.
+    """
 
     def __init_subclass__(cls) -> None:
         # A subclass that changes the definition must not inherit shortcuts that were written for the old one.
@@ -39,7 +43,7 @@ class BatchLanguage(Language):
     def stand_ins(self, strings: Strings, /) -> tuple[Sequence[Hashable], Ints]:
         """A few states, and [Σ(length + 1)] which of them stands for each prefix; any, after an illegal symbol.
 
-        It must have the same answer choices as the true state and, unless there is `batch_probs`, the same `probs`.
+        Each must have the same answer choices as the true state and, unless there is `batch_probs`, the same `probs`.
         """
         return super()._answer_walk(strings)
 

@@ -12,6 +12,7 @@ from langbench.core.metric import Metric
 
 hookspec = pluggy.HookspecMarker("langbench")
 hookimpl = pluggy.HookimplMarker("langbench")
+"""The decorator that marks a plugin's hook, such as `langbench_languages`."""
 
 
 class Format(Protocol):

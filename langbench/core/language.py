@@ -62,7 +62,12 @@ class _Overridable(cached_property[float | None]):
 
 
 class Language(ABC):
-    """A set of strings and a distribution over it. A subclass gives `alphabet`, `start`, `step` and `probs`."""
+    """A set of strings and a distribution over it. A subclass gives `alphabet`, `start`, `step` and `probs`.
+
+    A state is any hashable value. Every other method is derived from those four, and may be overridden with faster code
+    or with more knowledge. With `only_answers_judged = True`, `solved` and `reach` judge only the answers. Raise
+    `version` whenever the language's numbers change.
+    """
 
     version: ClassVar[int] = 1
     every_string_is_a_member = False  # if so, no non-members are searched for, and `solved` and `reach` are null
@@ -155,7 +160,7 @@ class Language(ABC):
         return {name: np.array([features.get(name, -1) for features in found])[numbers] for name in names}
 
     def language_class(self) -> str | None:
-        """The first that holds it of regular, counter, context-free and context-sensitive; None if not known."""
+        """The simplest class that holds it: regular, counter, context-free or context-sensitive. None if not known."""
         with suppress(Unsupported):
             return self.as_grammar().language_class()
         with suppress(Unsupported):
@@ -175,7 +180,10 @@ class Language(ABC):
 
     @_Overridable
     def min_prob(self) -> float | None:
-        """The smallest conditional probability above zero, or None if that is not known."""
+        """The smallest conditional probability above zero, or None if that is not known.
+
+        It sets the threshold α, and is computed if the states are finite. Without it, α is fitted.
+        """
         with suppress(Unsupported):
             return self.as_automaton().min_prob
         return self._engine.min_prob if offers(self._engine, HasMinProb) else None

@@ -30,7 +30,7 @@ Buildable: TypeAlias = WeightedAutomaton | CounterMachine | CounterDistribution 
 
 
 class MachineLanguage(Language):
-    """A language that is a machine: give `build`."""
+    """A language that is defined by a machine, such as an automaton or a grammar. A subclass gives `build`."""
 
     def __init_subclass__(cls) -> None:
         if ignored := {"start", "step", "probs"} & set(vars(cls)):

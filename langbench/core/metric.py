@@ -39,6 +39,7 @@ class Prefixes:
 
     @cached_property
     def legal(self) -> Bools:
+        """[prefixes, symbols + 1]: where p is above 0."""
         return self.p > 0
 
     @cached_property
@@ -48,7 +49,7 @@ class Prefixes:
 
     @cached_property
     def cross_entropy(self) -> Floats:
-        """[prefixes]"""
+        """[prefixes]: −Σ p·log q of the next symbol, in nats."""
         return 0 - self.expectation(self.log_q)
 
     def expectation(self, values: Floats) -> Floats:
@@ -152,7 +153,11 @@ class ReadsLadder(Protocol):
 
 
 class Metric(ABC):
-    """A fold over the batches of a split: `start`, `update` with each batch, and `finish`."""
+    """A fold over the batches of a split: `start`, `update` with each batch, and `finish`.
+
+    `needs` is "decisions" if it can score a classifier. To score the ladder of lengths, define `climbed(climb)`, which
+    takes a `Climb` and yields scores.
+    """
 
     version: ClassVar[int] = 1
     needs: ClassVar[Literal["probabilities", "decisions"]] = "probabilities"

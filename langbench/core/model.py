@@ -22,6 +22,7 @@ Family: TypeAlias = Literal[
     "transformer",
     "transformer_without_positions",  # and without a convolution
 ]
+"""What a model's `family()` returns. Its runs then say when theory rules that architecture out for the language."""
 
 
 class Curriculum(Protocol):
@@ -67,7 +68,11 @@ class RunContext:
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
-    """What `Model.fit` may use. It can gain fields."""
+    """What `Model.fit` may use. It can gain fields.
+
+    Training strings may be cut short: see `Strings.complete` and `Strings.targets`. `distributions` is given with
+    `train.targets=distribution`. A labelled batch has `strings` and `labels`.
+    """
 
     alphabet: tuple[str, ...]
     seed: int  # for initialisation; the training strings have a stream of their own
@@ -95,7 +100,16 @@ class Data:
 
 
 class Model(ABC):
-    """A learner, or with `reference = True` a model that is built from the language itself."""
+    """A learner, or with `reference = True` a model that is built from the language itself.
+
+    Subclassing is optional: any class with `fit` will do. It may also define:
+
+    - `reference = True`. Only then does it get `data.language`.
+    - `has_rate = False`, if it has no learning rate. A suite then runs it once, and not once for each rate. A reference
+      need not set this.
+    - `resolve()`, a dict of what its options point to now, such as a commit on a hub. Runs pool only where that agrees.
+    - `family()`, which returns a `Family`.
+    """
 
     version: ClassVar[int] = 1
     has_rate: ClassVar[bool] = True  # False if it is fitted without an optimiser, as by counting

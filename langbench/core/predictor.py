@@ -74,9 +74,16 @@ class HasStockForm(HasInfo, Saves, Protocol):
 class Predictor(ABC):
     """A fitted model. Any object with `next_log_probs` will do, or a classifier with `accepts(strings)`.
 
-    It may also have `start()` and `step(state, symbol)` over hashable states, if prefixes with equal states
-    get equal predictions; `save(folder)`; `info`, a dict for the result; and `search_budget`, a cap on
-    `protocol.search`, if it is slow.
+    It is refused if a prediction changes with later symbols, with the rest of the batch, or between calls. A classifier
+    may guess at random, but its decisions must not depend on the batch. These are optional:
+
+    - `start()` and `step(state, symbol)`, over hashable states, make the metrics exact. The run fails if prefixes with
+      equal states differ by over 0.1% in a probability.
+    - `step_each(states, ids)` is `step` for many states at once.
+    - `save(folder)` and `info` give files and a dict of notes to store with the result.
+    - `search_budget` caps `protocol.search`, for a slow predictor.
+    - `twins` is a dict of other predictors to score beside this one.
+    - `cells(strings)` gives the hidden state after each prefix, for `langbench cells`.
     """
 
     @abstractmethod

@@ -23,7 +23,10 @@ ENTRIES_AT_ONCE = 2**21
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Strings:
-    """A ragged batch. Iterating yields tuples of symbols; a slice or an array of indices gives `Strings`."""
+    """Many strings of any lengths, stored as arrays of symbol ids.
+
+    Iterating yields tuples of symbols. A slice or an array of indices gives `Strings`.
+    """
 
     alphabet: tuple[str, ...]
     ids: Ints  # [Σ length]: positions in the alphabet
@@ -49,6 +52,7 @@ class Strings:
 
     @property
     def lengths(self) -> Ints:
+        """[strings]: how many symbols each has."""
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
@@ -76,7 +80,7 @@ class Strings:
         return len(self.ids) + int(self.complete.sum())
 
     def padded(self, fill: int) -> Ints:
-        """[strings, longest]"""
+        """[strings, longest]: the ids, with `fill` after each string's end."""
         lengths = self.lengths
         padded = np.full((len(self), lengths.max(initial=0)), fill, dtype=np.int64)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = self.ids

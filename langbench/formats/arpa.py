@@ -19,7 +19,12 @@ DENSE_UP_TO = 2 * 10**6  # entries of the table of contexts by words; no score o
 
 
 def read_arpa(path: str | Path, normalize: bool = False, dense: bool | None = None) -> BoundedStack | BackoffModel:
-    """The file's distribution, with `<s>` never predicted and `</s>` as EOS.
+    """Read an n-gram model in the ARPA format of KenLM and SRILM.
+
+    `<s>` is never predicted, and `</s>` is EOS.
+
+    The alphabet is sorted, and only spaces and tabs separate words. IRSTLM's `iARPA` and `qARPA` files are refused:
+    convert them with `compile-lm --text=yes`.
 
     Args:
         path: The file, which may be gzipped.
@@ -86,7 +91,9 @@ def _after(history: Words) -> str:
 
 
 def write_arpa(stack: BoundedStack, path: str | Path) -> None:
-    """Every word is listed after every history, so no reader has to back off.
+    """Write an n-gram in the ARPA format.
+
+    Every word is listed after every history, so no reader has to back off.
 
     Args:
         stack: An n-gram: a bounded stack that only shifts.

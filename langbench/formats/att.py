@@ -36,11 +36,17 @@ class Options:
 
 
 def read_att(path: str | Path, **settings: object) -> FiniteAutomaton | WeightedAutomaton:
-    """An acceptor, with weights or without.
+    """Read an automaton in AT&T text, with weights or without.
+
+    An empty label between tabs is ε, and by default so are `<eps>`, `<epsilon>`, `@0@`, `@_EPSILON_SYMBOL_@` and `ε`.
+    With no symbol table and only numerals for labels, `0` is a symbol, unless `epsilon="0"`. A file whose weights are
+    all 0 has none. k2's form is assumed, with a warning, if the labels are numbers and `-1` leads only to final states
+    that no arc leaves. foma's wildcards and flag diacritics are refused.
 
     Args:
         path: The file, which may be gzipped.
-        settings: The fields of `Options`, which are the `language.*` options of an .att file.
+        settings: The `language.*` options of an .att file: `weights`, `symbol_table`, `labels`, `epsilon`, `columns`,
+            `initial`, `k2`, `normalize`, `mean_length` and `symbols`.
     """
     options = Options(**settings)  # type: ignore[arg-type]
     split = split_lines(path)
@@ -207,7 +213,9 @@ def _table_beside(path: Path) -> Path:
 
 
 def write_att(automaton: WeightedAutomaton, path: str | Path) -> None:
-    """With both labels and −log weights, as `fstcompile --arc_type=log` reads it, and a symbol table beside it.
+    """Write a finite automaton as AT&T text.
+
+    It has both labels and −log weights, as `fstcompile --arc_type=log` reads it, and a symbol table beside it.
 
     Args:
         automaton: Several initial states become one, with ε-arcs.

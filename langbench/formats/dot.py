@@ -31,9 +31,15 @@ DOUBTFUL = re.compile(r"else|other|otherwise|any|[*.]|0\.\d+", re.I)  # may be a
 def read_dot(
     path: str | Path, mean_length: float | None = None, symbols: str | None = None, initial: str | None = None
 ) -> FiniteAutomaton:
-    """An acceptor. A final state has a double ring, and an unlabelled arrow from outside points at the start.
+    """Read an automaton without weights from a Graphviz file.
+
+    A final state has a double ring, and an unlabelled arrow from outside points at the start.
 
     Commas or line breaks separate the symbols of a label. ε and λ are the empty string, unless `symbols` lists them.
+
+    A double ring is `shape=doublecircle` or `peripheries=2`. The labels `eps` and `epsilon` are the empty string too. A
+    label that looks like notation, such as `a/x`, `a:0.5` or `a-z`, is refused. A file may have a million edges, a
+    hundredth of `limits.file_bytes` and six levels of braces.
 
     Args:
         path: The file, which may be gzipped.
@@ -118,7 +124,9 @@ def _symbols(edge: Edge, listed: list[str]) -> list[str | None]:
 
 
 def write_dot(automaton: WeightedAutomaton, path: str | Path) -> None:
-    """A final state has a double ring, and its chance of ending under its number.
+    """Draw a finite automaton as a Graphviz file.
+
+    A final state has a double ring, and its chance of ending under its number.
 
     Args:
         automaton: Its weights are rounded to three digits, so the drawing cannot be read back.

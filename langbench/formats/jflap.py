@@ -34,7 +34,13 @@ class Drawing(NamedTuple):
 def read_jflap(
     path: str | Path, mean_length: float | None = None, symbols: str | None = None, accept: Acceptance | None = None
 ) -> FiniteAutomaton | GrammarProcess:
-    """A label is a word, and an empty one is ε. In JFLAP 7 each character is a symbol, and [0-9] any one of a range.
+    """Read a JFLAP file.
+
+    A label is a word, and an empty one is ε. In JFLAP 7 each character is a symbol, and [0-9] any one of a range.
+
+    In a regular expression `+` is union, and `!` or `λ` is the empty string. In a grammar, the first rule's left side
+    is the start symbol. A pushdown automaton becomes a grammar with one tree for each accepting run. Its stack starts
+    with `Z`, and the first character of what is popped or pushed is the top.
 
     Args:
         path: A finite automaton, a regular expression, a grammar or a pushdown automaton.

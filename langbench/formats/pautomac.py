@@ -13,7 +13,9 @@ INDICES = {"I": 1, "F": 1, "S": 2, "T": 3}
 
 
 def read_pautomac(path: str | Path, normalize: common.Normalize = False) -> WeightedAutomaton:
-    """An arc's weight is (1 − F(q))·S(q, a)·T(q, a, q′). The symbols are 0, 1, … up to the largest listed.
+    """Read a model of the PAutomaC competition.
+
+    An arc's weight is (1 − F(q))·S(q, a)·T(q, a, q′). The symbols are 0, 1, … up to the largest listed.
 
     Args:
         path: The file, which may be gzipped.

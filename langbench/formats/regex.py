@@ -30,9 +30,12 @@ SET_IN_BRACES = re.compile(r"(?:^|(?<=[(|]))\{\w+(,\w+)+\}|(?<!\\)\{[a-z](,\w)+\
 def read_regex(
     pattern: str, mean_length: float | None = None, symbols: str | None = None, syntax: Syntax | None = None
 ) -> FiniteAutomaton:
-    """The strings that match as a whole.
+    """The automaton of the strings that match a regular expression as a whole.
 
     The alphabet, which `.`, [^…] and Σ range over, is the characters that the pattern names, and `symbols`.
+
+    The textbook syntax also takes these commands of LaTeX, each with its backslash: cup, mid, cdot, circ, epsilon,
+    varepsilon, lambda, emptyset, varnothing and Sigma.
 
     Args:
         pattern: Each character is a symbol, and spaces are ignored.

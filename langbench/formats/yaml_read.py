@@ -24,7 +24,13 @@ OPERATIONS = {"push": Operation.PUSH, "pop": Operation.POP, "shift": Operation.S
 def read_yaml(
     path: str | Path, normalize: common.Normalize = False, mean_length: float | None = None
 ) -> FiniteAutomaton | WeightedAutomaton | BoundedStack | CounterMachine:
-    """A counter machine comes back as it is written; `counter_distribution` checks it or gives it probabilities.
+    """Read a finite automaton, a stack or a counter machine from langbench's YAML.
+
+    A counter machine comes back as it is written; `counter_distribution` checks it or gives it probabilities.
+
+    A stack with too many states to list must be seen to end. It is enough that every context can stop. Otherwise, depth
+    alone must decide the length, or every context must be able to stop or shrink the stack. In those two cases, with no
+    bound on the capacity, a deep stack must also shrink on average.
 
     Args:
         path: The file, which may be gzipped.

@@ -113,7 +113,12 @@ def _format_for(path: str | Path, capability: type[F], verb: str) -> tuple[str, 
 
 
 def language(spec: str | os.PathLike[str] | type, /, **options: Any) -> Language:
-    """A language by its name, its file, or `./file.py:Class`."""
+    """A language with its options.
+
+    Args:
+        spec: a language's name, an automaton's or a grammar's file, `./file.py:Class`, or a class.
+        **options: its `language.*` options.
+    """
     made = recipe("language", spec).make(options)
     if not isinstance(made, Language):
         raise InputError(f"{spec} is not a langbench.Language")

@@ -36,7 +36,9 @@ class Flag(NamedTuple):
 
 
 def compile_counter_machine(machine: CounterMachine, output: str = "tanh") -> SaturatedLSTM:
-    """The cells are the counters, then flags, then control. The start is 1 − the sum of control.
+    """A saturated LSTM that runs a counter machine. Its h is o·tanh c or, with the `output` "identity", o·c.
+
+    The cells are the counters, then flags, then control. The start is 1 − the sum of control.
 
     A simplified machine needs at most 5k + |Σ||Q|·2^k cells. In any other, a gate cannot see an update, which
     depends on the symbol and the state together. So the counters lag one step and take it from control.

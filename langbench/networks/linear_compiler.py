@@ -28,7 +28,10 @@ MOST_POINTS = 200  # float32 holds the squared length of (1, …, n) exactly
 
 
 def compile_linear(automaton: FiniteAutomaton, transitions: Kind = "auto") -> LinearRecurrence:
-    """`auto` tries a diagonal, then products of Householder reflections, then one-hot maps, which always work."""
+    """A linear recurrence that runs a finite automaton. `transitions` is as for `compiled_linear_rnn`.
+
+    `auto` tries a diagonal, then products of Householder reflections, then one-hot maps, which always work.
+    """
     automaton = minimize(automaton)
     check_limit("hidden_size", len(automaton), f"a readout with a unit for each of {len(automaton):,} states")
     if transitions == "auto":

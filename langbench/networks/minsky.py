@@ -8,11 +8,14 @@ from langbench.networks.recurrent import ElmanRNN, write_lookup
 
 
 def minsky_width(automaton: FiniteAutomaton) -> int:
+    """The width of the network that `compile_minsky` would build."""
     return len(_units(automaton)[0])
 
 
 def compile_minsky(automaton: FiniteAutomaton) -> ElmanRNN:
-    """One unit for each pair (q, y) that is the target and label of an arc. The start state is 1 − Σh.
+    """An Elman RNN that runs a finite automaton, by Minsky's construction.
+
+    One unit for each pair (q, y) that is the target and label of an arc. The start state is 1 − Σh.
 
     Unit (q, y) fires when the input is y and the unit that was on has a y-arc to q: an AND, hence b = −1.
     """

@@ -11,7 +11,11 @@ BACKWARD = nn.Module.register_full_backward_pre_hook, nn.Module.register_full_ba
 
 
 class Outline:
-    """A module's parts as they are now, with no hooks."""
+    """A module's parts as they are now, with no hooks.
+
+    A fast path that reads submodules' weights directly would miss hooks and swapped submodules. To detect those, keep
+    an `Outline(self)` and test its `matches(self)`.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         self._parts = _parts(module)

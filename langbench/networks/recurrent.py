@@ -236,7 +236,7 @@ LSTMS = {"tanh": SaturatedLSTM, "identity": UnsquashedLSTM}
 
 
 def to_sigmoid(relu: ElmanRNN) -> SigmoidRNN:
-    """For a network whose units are 0 or 1: ReLU(z) becomes σ(β(2z − 1))."""
+    """The same RNN with sigmoids, for one whose units are 0 or 1: ReLU(z) becomes σ(β(2z − 1))."""
     network = SigmoidRNN(relu.alphabet, relu.width, relu.construction, relu.notes)
     network.input[:], network.recurrent[:] = 2 * SCALE * relu.input, 2 * SCALE * relu.recurrent
     network.bias[:] = SCALE * (2 * relu.bias - 1)

@@ -9,7 +9,9 @@ from langbench.networks.recurrent import CANDIDATE, FORGET, INPUT, LSTMS, OUTPUT
 
 
 def compile_stack_lstm(stack: BoundedStack, output: str = "tanh") -> SaturatedLSTM:
-    """Width m·(⌈log₂ k⌉ + 1). Slot j of the cell holds depth j as (1, ±1 bits), and h shows only the top.
+    """A saturated LSTM for a stack that only pushes, pops and looks at its top, after Hewitt et al.
+
+    Width m·(⌈log₂ k⌉ + 1). Slot j of the cell holds depth j as (1, ±1 bits), and h shows only the top.
 
     With t_j = 1 when the top is at depth j, and `open` and `close` features of the input:
 

@@ -7,7 +7,9 @@ from langbench.networks.recurrent import ElmanRNN
 
 
 def compile_stack(encoding: StackEncoding) -> ElmanRNN:
-    """The network with the encoding's exact readout or, if it has none, its best one.
+    """An Elman RNN that holds a bounded stack (Svete et al., Thm 4.1 and 4.2).
+
+    It has the encoding's exact readout or, if it has none, its best one.
 
     The state holds one copy of the stack for each kind of operation, as that operation would leave it. The
     input pushes all copies but one below zero, so after the ReLU the stack is the sum of the copies.

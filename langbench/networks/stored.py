@@ -15,7 +15,14 @@ CELLS: dict[str, Any] = {"relu": ElmanRNN, "tanh": TanhRNN, "sigmoid": SigmoidRN
 
 
 def load_network(path: str | Path, alphabet: tuple[str, ...], cell: str) -> Recurrent:
-    """`cell` is a key of `CELLS`. The file's own note of its form, if it has one, comes first."""
+    """Read a compiled network from the safetensors file that `langbench compile` writes.
+
+    Args:
+        path: the file.
+        alphabet: the language's symbols. A file that names others is refused.
+        cell: "relu", "tanh", "sigmoid", "lstm" or "lstm_identity". The file's own note of its cell, if that has as many
+            gates, comes first.
+    """
     place = f"model.weights: {path}"
     try:
         check_limit("file_bytes", Path(path).stat().st_size, f"the size of {path}")

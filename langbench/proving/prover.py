@@ -1,4 +1,13 @@
-"""`langbench.prove`: look for a counterexample and for regions in turn, cheapest first."""
+"""`langbench.prove`: look for a counterexample and for regions in turn, cheapest first.
+
+1. Search for a mistake: short prefixes, then random walks with skewed frequencies, runs and repeated patterns.
+2. Group the hidden vectors that were seen with a k-d tree, and put a box around each group.
+3. Bound where the network sends each box, by zonotopes and allowing for rounding. Enlarge the boxes until nothing
+   leaves them, or until a prediction may be wrong.
+4. Where that failed, repeat the automaton's short loops for up to 10⁵ symbols, while the hidden vector drifts.
+
+Steps 2 to 4 repeat with more boxes and a greater depth.
+"""
 
 import math
 from collections.abc import Iterator
@@ -47,9 +56,16 @@ def prove(
 ) -> Proof:
     """Prove that after every legal prefix the module's symbols above α are the legal ones, or find where they are not.
 
-    `language` must have finitely many states. `module` maps token ids [batch, time] to logits, by an embedding, a
-    `torch.nn.RNN`, `GRU` or `LSTM`, and a linear readout. Anything else raises `Unsupported`. `threshold` is α, by
-    default half the language's smallest probability. After `seconds` of processor time the verdict is `unknown`.
+    The result has a `verdict` ("proved", "refuted" or "unknown"), a `kl_bound`, a `counterexample` and what was
+    `tried`. Its `save(folder)` writes the proof with a checker, and `plot()` returns a matplotlib figure.
+
+    Args:
+        language: It must have finitely many states.
+        module: It maps token ids [batch, time] to logits, by an embedding, a `torch.nn.RNN`, `GRU` or `LSTM`, and a
+            linear readout. It may have dropout, take a state that defaults to None, and return the last state after the
+            logits. Anything else raises `Unsupported`.
+        threshold: α. By default it is half the language's smallest probability.
+        seconds: The processor time after which the verdict is "unknown"; 45 by default.
     """
     from langbench.proving.subject import read_module
 

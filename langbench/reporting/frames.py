@@ -44,6 +44,19 @@ def load_results(
     A run, or a pool of runs, that has no numbers has one row whose `metric` is missing. A file that cannot be read is
     left out with a warning.
 
+    The columns are:
+
+    - Always: `language`, `model`, `language_label`, `model_label`, `reference`, `hidden_size`, `parameters`, `metric`,
+      `split`, `slice`, `reason`, `help`, `at_least` and `overlap`.
+    - For each run: `seed`, `status`, `value`, `stderr`, `method`, `n`, `validation_score`, `id` and `path`.
+    - With `pooled=True`: `mean`, `low`, `high`, `best`, `seeds`, `failed` and `unsupported`.
+    - Settings: every `language.*`, `model.*` and `train.*`, and any other that varies. `train.lr` is missing for a
+      reference, and for a model that has no rate.
+
+    `help` lists the help in training, such as `guided, validated to 80`. `at_least` is true where a seed's `reach` is
+    only a lower bound. `overlap` is the note on test strings that are also in your own training files. `best` is the
+    best seed's value, which flatters, since it is picked on the test strings.
+
     Args:
         folders: Where to look for results; by default, `results`.
         select: Keys such as `train.lr`. Each model keeps only its best value of them, judged on validation strings.

@@ -132,7 +132,7 @@ class Result:
 
     @property
     def validation_score(self) -> float | None:
-        """What tuning may look at, as a number; lower is better. The earliest files have only the trainer's loss."""
+        """The score on the validation strings, which is all that tuning may look at. Lower is better."""
         score = self.info.get("validation_score")
         if score is None:
             score = self.info.get("model", {}).get("validation_loss")

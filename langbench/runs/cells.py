@@ -32,7 +32,11 @@ def plot_cells(
 ) -> "Figure":
     """Fit the model as `evaluate` does, and draw its cells on one string, naming those that track a counter.
 
-    With `verbose`, it shows the training's progress and prints which cells those are.
+    Args:
+        language: a language with counters.
+        model: as for `evaluate`. So are `seed`, `train`, `protocol` and `device`.
+        string: the string to draw. By default langbench picks a member.
+        verbose: whether to show the training's progress, and print which cells track a counter.
     """
     spec = RunSpec.from_objects(language, model, seed=seed, protocol=protocol, train=train, metrics=[], device=device)
     name = origin_of("model", spec.model).name

@@ -35,7 +35,7 @@ def evaluate(
         seed: of the initial weights and the training strings. The test strings do not depend on it.
         protocol: a protocol's name or file, or a dict of `protocol.*` options.
         train: a recipe's name, or a dict of `train.*` options.
-        metrics: their names; by default, the usual ones.
+        metrics: their names; by default, all that are installed.
         device: where a torch module runs.
         results: the folder to store the run in. A run that is finished there is read back. Without one, nothing is
             written.

@@ -21,6 +21,9 @@ def dataset(
 ) -> "LanguageDataset":
     """An endless torch `IterableDataset` of `(tokens, targets)`, each with `length` positions. Tokens start with BOS.
 
+    Iterating it again replays its strings. Strings of a window of `lengths` do not follow p, so their own symbols are
+    biased targets: use "distribution" with them.
+
     Args:
         language: What the strings are drawn from.
         seed: Picks the strings. Each worker of each process has a stream of its own, apart from the test strings.

@@ -28,7 +28,10 @@ def require(condition: object, fault: str) -> None:
 
 
 def check_language(language: Language) -> None:
-    """Checks the distributions, the samplers, scoring, negatives, `min_prob`, and any machine that it offers."""
+    """Checks that `probs` is a distribution, and that the language's other methods agree with it.
+
+    Those are its samplers, scoring, negatives and `min_prob`, and any machine that it offers.
+    """
     require(isinstance(language, Language), f"{language!r} is not a langbench.Language")
     try:
         _check(language)

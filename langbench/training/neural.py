@@ -20,7 +20,7 @@ MOST = 256  # blocks, loops or taps
 
 @dataclass(frozen=True, kw_only=True)
 class NeuralModel(Model):
-    """A learner that is a torch module, fitted by the trainer that all of them share: give `build`."""
+    """A learner that is a torch module, fitted by the shared trainer. A subclass gives `build`."""
 
     hidden_size: int | None = None  # by default, 32
     parameters: int | None = None  # picks the hidden size that comes closest to this many
@@ -59,7 +59,7 @@ class NeuralModel(Model):
 
 @dataclass(frozen=True, kw_only=True)
 class FramedModel(NeuralModel):
-    """A layer that mixes over time, in the frame that baselines and users' layers share: give `mixer`."""
+    """A learner that is a layer in the frame, as the baselines are. A subclass gives `mixer`."""
 
     layers: int = 2  # blocks, each with a mixer
     mlp: int | float = 0  # the width of a perceptron after each mixer, in model widths; 0 for none

@@ -22,7 +22,9 @@ ARCS_PER_ENTRY = 2  # a search may visit this many for each table entry that the
 
 
 class BackoffModel:
-    """An `Engine` whose states are histories. Each state's weights are divided by their total.
+    """A sparse n-gram model with back-off, as `read_arpa` gives for a large file.
+
+    An `Engine` whose states are histories. Each state's weights are divided by their total.
 
     Nothing is validated: see `totals`, `is_reached`, `is_precise` and `can_end`.
     """

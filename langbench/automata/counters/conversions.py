@@ -7,7 +7,9 @@ from langbench.automata.counters.machine import CounterMachine, Mask, Move, Move
 
 
 def to_incremental(machine: CounterMachine) -> CounterMachine:
-    """Thm 2: keep c = d·c′ + r with r in the state, where d is the largest update.
+    """An equivalent incremental machine (Thm 2).
+
+    It keeps c = d·c′ + r with r in the state, where d is the largest update.
 
     Args:
         machine: Any counter machine. Thresholds become zero checks first.
@@ -19,7 +21,9 @@ def to_incremental(machine: CounterMachine) -> CounterMachine:
 
 
 def to_general(machine: CounterMachine) -> CounterMachine:
-    """Thm 4: thresholds from zero checks. The paper's construction is wrong at c = m; this one is not.
+    """An equivalent machine that tests only for zero (Thm 4).
+
+    The paper's construction is wrong at c = m; this one is not.
 
     With T the largest |threshold|, keep c = d·c′ + r − T for d > 2T. While c′ is 0, r tells every
     threshold. Otherwise the sign of c′ does, and the state recorded that when c′ left 0.
@@ -35,7 +39,9 @@ def to_general(machine: CounterMachine) -> CounterMachine:
 
 
 def to_stateless(machine: CounterMachine) -> CounterMachine:
-    """Thm 3: one more counter for each state but the first, which is 1 while the machine is in it.
+    """An equivalent stateless machine (Thm 3).
+
+    It has one more counter for each state but the first, which is 1 while the machine is in it.
 
     The paper subtracts 1 on leaving a state. A reset is the same, and shows that the counter is then zero.
     With probabilities, a symbol of probability 0 still rejects without a counter of its own.

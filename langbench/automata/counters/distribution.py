@@ -29,7 +29,10 @@ Progress = dict[tuple[Situation, str], bool]
 
 @dataclass(frozen=True)
 class CounterDistribution:
-    """Build one directly only for a machine whose strings are known to end; `counter_distribution` checks that."""
+    """A counter machine with probabilities, and what is not certain about them.
+
+    Build one directly only for a machine whose strings are known to end; `counter_distribution` checks that.
+    """
 
     machine: CounterMachine | FiniteAutomaton  # with probabilities
     caveats: tuple[str, ...] = ()
@@ -45,6 +48,10 @@ def counter_distribution(
     By default, EOS and each move that brings acceptance nearer have weight 1 and the other moves x, which is set
     for the mean length. That is a distribution of the machine's own, and so compiles. Where it could strand a string,
     p(w) ∝ x^|w| is used instead, over the configurations within the horizon.
+
+    A machine's own strings provably end if EOS is always possible, or if a linear program shows that it drifts towards
+    ending (Foster's criterion). Otherwise it gets a caveat. It is then refused unless all but 10⁻⁶ of the probability
+    ends within the horizon, and a string can end from every configuration in the horizon's first quarter.
 
     Args:
         machine: With probabilities or without.

@@ -20,7 +20,7 @@ Region: TypeAlias = tuple[Hashable, tuple[int, ...]]  # a state, and which of it
 
 
 class Move(NamedTuple):
-    """What a symbol does."""
+    """What a symbol does: the next state, and for each counter a number to add, or None to reset it."""
 
     target: Hashable
     updates: Updates
@@ -29,6 +29,7 @@ class Move(NamedTuple):
 
 # A symbol that is left out rejects, in place of a dead state. EOS accepts: True, or its probability.
 Moves: TypeAlias = Mapping[Any, Move | float]
+"""What a counter machine's `rule` returns: each legal symbol with its `Move`, and `EOS` if the string may end."""
 
 
 class Configuration(NamedTuple):
@@ -42,6 +43,9 @@ class CounterMachine:
 
     `rule(state, mask)` gives the moves. The mask says which counters are not zero or, for each threshold
     (i, m), whether counter i ≤ m. The rule is tabulated once, over the situations that may occur.
+
+    `~a`, `a | b`, `a & b`, `a - b` and `a ^ b` combine machines as sets, and drop their probabilities. The `to_…`
+    conversions keep them.
     """
 
     alphabet: tuple[str, ...]
@@ -91,7 +95,7 @@ class CounterMachine:
         return configuration.state, self.mask(configuration.counters)
 
     def step(self, configuration: Configuration, symbol: str) -> Configuration | None:
-        """None if the symbol rejects."""
+        """The state and the counters after one more symbol, or None if the symbol rejects."""
         move = self.situations[self.situation(configuration)][0].get(symbol)
         if move is None:
             return None
@@ -111,6 +115,7 @@ class CounterMachine:
         return run
 
     def accepts(self, string: Sequence[str]) -> bool:
+        """Whether the string is a member."""
         run = self.trace(string)
         return len(run) > len(self._symbols(string)) and self.is_final(run[-1])
 
@@ -312,7 +317,7 @@ def complete(machine: CounterMachine, alphabet: Sequence[str] = ()) -> CounterMa
 
 
 def to_threshold(machine: CounterMachine) -> CounterMachine:
-    """Thm 4, the other way: c = 0 when c ≤ 0 and not c ≤ −1.
+    """An equivalent threshold machine (Thm 4): c = 0 when c ≤ 0 and not c ≤ −1.
 
     Args:
         machine: One that already tests thresholds comes back as it is.

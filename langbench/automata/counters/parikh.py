@@ -49,7 +49,7 @@ def parikh_image(machine: CounterMachine, max_length: int) -> set[Vector]:
 
 @dataclass(frozen=True, order=True)
 class LinearSet:
-    """{base + Σ nᵢ·periodsᵢ : nᵢ ∈ ℕ}. The paper's Def. 10 prints {n : Wn + b = 0} instead."""
+    """The vectors {base + Σ nᵢ·periodsᵢ : nᵢ ∈ ℕ}. Merrill's Def. 10 prints {n : Wn + b = 0} instead."""
 
     base: Vector
     periods: tuple[Vector, ...]

@@ -62,10 +62,11 @@ class FiniteAutomaton(Machine):
         return self._chain, list(self.names)
 
     def mean_length(self) -> float:
+        """The expected number of symbols in a string."""
         return float(self._chain.visits.sum() - 1)
 
     def entropy(self) -> float:
-        """Of a whole string, in nats: each state's entropy, by its expected visits."""
+        """The entropy of a whole string, in nats: each state's entropy, by its expected visits."""
         from scipy.special import entr
 
         return float((self._chain.visits * entr(self.table).sum(axis=1)).sum())

@@ -54,7 +54,7 @@ def _forward(automaton: Automaton, string: Sequence[str], whole: bool) -> float:
 
 
 def entropy(automaton: Automaton) -> float:
-    """Of a whole string, in nats. It has no closed form unless the automaton can be made deterministic.
+    """The entropy of a whole string, in nats. Raises `Unsupported` unless the automaton can be made deterministic.
 
     Args:
         automaton: A finite automaton whose weights are a distribution.

@@ -72,6 +72,8 @@ def find_difference(first: Automaton, second: Automaton, tolerance: float = 1e-9
 
     None means that the automata are weakly equivalent (Svete et al., Def. 2.2). The string may be empty.
 
+    They may be non-deterministic, with up to 10,000 states together.
+
     Args:
         first: A finite automaton whose weights are a distribution.
         second: Another, whose alphabet may differ.

@@ -54,7 +54,7 @@ class WeightedAutomaton:
     def from_arcs(
         cls, alphabet: Sequence[str], initial: Mapping[Any, float], arcs: Iterable[Arc], final: Mapping[Any, float]
     ) -> Self:
-        """From states with any names."""
+        """From states with any names. An arc is (source, symbol, target, weight), and the symbol None is ε."""
         arcs, ids = list(arcs), {None: EPSILON} | {symbol: number for number, symbol in enumerate(alphabet)}
         names = list(dict.fromkeys([*initial, *(state for arc in arcs for state in (arc[0], arc[2])), *final]))
         numbers = {name: number for number, name in enumerate(names)}
@@ -83,6 +83,7 @@ class WeightedAutomaton:
         return np.count_nonzero(self.initial) == 1 and not repeats.any() and not (self.symbols == EPSILON).any()
 
     def is_probabilistic(self, tolerance: float = TOLERANCE) -> bool:
+        """Whether the initial weights sum to 1, and so do each reachable state's arcs and final weight."""
         return abs(self.initial.sum() - 1) <= tolerance and self.worst_state()[1] <= tolerance
 
     def is_tight(self) -> bool:
@@ -109,6 +110,7 @@ class WeightedAutomaton:
             raise InputError(f"no string can end once it reaches state {name}, so this is no distribution")
 
     def mean_length(self) -> float:
+        """The expected number of symbols in a string. The weights must be a distribution."""
         self.check_distribution()
         automaton = self.trim()
         visits = linear.path_sums(automaton.matrix().T, automaton.initial)

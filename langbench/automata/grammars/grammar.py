@@ -13,7 +13,7 @@ from langbench.automata.process import checked_alphabet
 
 
 class Nonterminal(NamedTuple):
-    """It is not text, so it may share its name with a terminal."""
+    """A symbol that rules rewrite. It is not text, so it may share its name with a terminal."""
 
     name: str | int
 
@@ -25,6 +25,8 @@ Symbol: TypeAlias = str | Nonterminal
 
 
 class Rule(NamedTuple):
+    """`left` is rewritten as `right`, whose symbols are terminals, as text, or nonterminals."""
+
     left: Nonterminal
     right: tuple[Symbol, ...]
     weight: float | None = None
@@ -36,7 +38,10 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Grammar:
-    """Either every rule has a weight, or none does. A tree weighs the product of its rules, a string all its trees."""
+    """A context-free grammar. Either every rule has a weight, or none does.
+
+    A tree's weight is the product of its rules' weights, and a string's is the sum over its trees.
+    """
 
     alphabet: tuple[str, ...]
     rules: tuple[Rule, ...]

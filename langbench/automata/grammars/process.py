@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 
 class GrammarProcess:
-    """Scores by Earley's algorithm, and samples by drawing trees. The grammar goes through `grammar_distribution`."""
+    """A grammar as a distribution over strings. It scores by Earley's algorithm, and samples by drawing trees.
+
+    Return one from `MachineLanguage.build` to set `normalize` or `mean_length`, which are as for a grammar's file.
+
+    A grammar without weights gives each tree the weight x^length. If some string has infinitely many trees, each of a
+    nonterminal's k rules also gets the weight 1/(k + 1), which keeps the sum finite.
+    """
 
     def __init__(self, grammar: Grammar, normalize: Normalize = False, mean_length: float | None = None) -> None:
         self.grammar = grammar_distribution(grammar, normalize, mean_length)
@@ -32,6 +38,7 @@ class GrammarProcess:
         self._masses = np.zeros((0, 0))
 
     def mean_length(self) -> float:
+        """The expected number of symbols in a string."""
         return mean_length_of(self.grammar)
 
     def length_range(self) -> tuple[int, float]:

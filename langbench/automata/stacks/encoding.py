@@ -26,6 +26,11 @@ class Readout:
 
 @dataclass(frozen=True, eq=False)
 class StackEncoding:
+    """A bounded stack as the hidden state of an RNN, under a code such as "binary" (Svete et al., Thm 4.1 and 4.2).
+
+    A readout is safe in float32 if the terms of each legal logit, times 2⁻²⁴, add up to at most 10⁻⁴.
+    """
+
     stack: BoundedStack
     code: str
 
@@ -41,7 +46,7 @@ class StackEncoding:
 
     @cached_property
     def codes(self) -> Floats:
-        """[storable symbols, slot width]"""
+        """[storable symbols, slot width]: how each symbol is written in a slot."""
         return CODES[self.code].table(self.stack)
 
     @cached_property
@@ -54,10 +59,11 @@ class StackEncoding:
 
     @property
     def width(self) -> int:
+        """The size of the hidden state."""
         return int(sum(self.copies.values()) * self.codes.shape[1])
 
     def encode(self, stacks: Sequence[Stack], slots: int | None = None) -> Floats:
-        """[stacks, slots·slot width]"""
+        """[stacks, slots·slot width]: each stack's codes, top first."""
         slots = self.slots if slots is None else slots
         check_limit("table_entries", len(stacks) * slots * self.codes.shape[1], f"the codes of {len(stacks):,} stacks")
         numbers = {symbol: number for number, symbol in enumerate(self.stack.storable)}
@@ -67,7 +73,10 @@ class StackEncoding:
 
     @cached_property
     def exact_readout(self) -> Readout | None:
-        """None if there is none. Raises `TooLarge` if there are too many stacks to tell."""
+        """The affine map from the code to the true logits, or None if there is none.
+
+        Raises `Unsupported` if there are too many stacks to tell.
+        """
         check_limit("hidden_size", self.width, f"the {self.code} code's hidden size, {self.width:,},")
         with suppress(TooLarge):
             if self.stack.sight < self.slots and (readout := self._readout_of_tops()):
@@ -76,6 +85,7 @@ class StackEncoding:
         return _exact(self.encode(reachable.names), reachable.table)  # type: ignore[arg-type]
 
     def best_readout(self) -> Readout:
+        """The readout with the least KL, which is its `floor`, in nats a string."""
         if self.exact_readout:
             return self.exact_readout
         reachable = self.stack.reachable

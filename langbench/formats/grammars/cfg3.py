@@ -15,9 +15,14 @@ VARIANTS = "ptb", "multi_vocab", "content_depth"  # with these, the strings are 
 
 
 def read_cfg3(path: str | Path) -> Grammar:
-    """`all[d]` lists level d's symbols, whose `children` are equally likely rules, as positions in level d + 1.
+    """Read a grammar in the JSON of Physics of Language Models (Allen-Zhu and Li).
+
+    `all[d]` lists level d's symbols, whose `children` are equally likely rules, as positions in level d + 1.
 
     The symbols of the last level are the terminals, each named by its `id`.
+
+    A file that sets `ptb`, `multi_vocab` or `content_depth` is refused, because its strings are not the leaves of its
+    trees.
 
     Args:
         path: The file, which may be gzipped.

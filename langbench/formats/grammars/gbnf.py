@@ -27,7 +27,9 @@ REPEAT: /[*+?]|\{\s*\d+\s*(,\s*\d*\s*)?\}|\{\s*,\s*\d+\s*\}/
 def read_gbnf(
     path: str | Path, mean_length: float | None = None, symbols: str | None = None, start_rule: str = "root"
 ) -> Grammar:
-    """The grammar, with each character a symbol. A space is the symbol ␣, a tab ␉ and a line feed ␊.
+    """Read a grammar in llama.cpp's GBNF. Its tokens, such as `<think>`, are refused.
+
+    Each character is a symbol. A space is the symbol ␣, a tab ␉ and a line feed ␊.
 
     Args:
         path: The file, which may be gzipped.

@@ -199,7 +199,12 @@ class Reader:
 def read_lark(
     path: str | Path, mean_length: float | None = None, symbols: str | None = None, start_rule: str = "start"
 ) -> Grammar:
-    """The grammar, with each character a symbol. A string is a member if any way of cutting it into terminals parses.
+    """Read a Lark grammar.
+
+    Each character is a symbol. A string is a member if any way of cutting it into terminals parses.
+
+    `%import`, `%ignore` and templates are read, and priorities are ignored. `%override`, `%extend` and terminals from
+    `%declare` are refused, and so are look-arounds, lazy repeats, anchors and back-references in patterns.
 
     Args:
         path: The file, which may be gzipped.

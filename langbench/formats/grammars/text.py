@@ -23,7 +23,14 @@ POUND_RULE = re.compile(r"# -> '#'( \[\S+\])?")  # the Penn Treebank has the lab
 
 
 def read_cfg(path: str | Path, symbols: str | None = None) -> Grammar:
-    """The grammar as it is written. Terminals are quoted, or nothing is. An empty alternative is the empty string.
+    """Read a grammar in NLTK's text, or one in which nothing is quoted. An empty alternative is the empty string.
+
+    Terminals hold no spaces, `#` starts a comment, and a backslash continues a line. Beyond NLTK's syntax, it reads `→`
+    or `::=` as the arrow, a line that starts with `|`, fractions as weights, treebank labels such as `PRP$`, and what
+    `print(grammar)` writes.
+
+    If nothing is quoted, a weight may come first, as in `0.7 S --> NP VP`. Or it may come last: bare, in brackets, or
+    after `#`, `;` or `:`. A name that stands alone on the first line is the start symbol.
 
     Args:
         path: The file, which may be gzipped.

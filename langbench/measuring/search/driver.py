@@ -1,4 +1,16 @@
-"""The phases in their order, each within its share of `protocol.search`."""
+"""The phases in their order, each within its share of `protocol.search`.
+
+The search starts from the mistakes on test strings. Then it tries:
+
+1. every prefix that the language or the model allows, shortest first;
+2. a shortest member through each of the language's first 2,000 states;
+3. variations of the members in which some probability is closest to α, unless the model is a classifier;
+4. repeated pieces, such as an opening bracket;
+5. if nothing has been found, strings with long runs of one symbol, or with skewed symbol frequencies.
+
+Last, it cuts pieces out of the string for as long as the model stays wrong. Step 1 gets half of the budget, and the
+whole search at most twice it.
+"""
 
 import math
 import os
