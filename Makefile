@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench test test-gpu format speed
+.PHONY: bench test test-gpu format docs speed
 
 bench: .venv/installed
 	@$(BIN)/langbench run suite=quick
@@ -20,6 +20,9 @@ test-gpu: .venv/dev-installed
 format: .venv/dev-installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+docs:
+	$(PYTHON) docs/write_api.py
 
 speed: .venv/speed-installed
 	@$(BIN)/python benchmarks/speed $(ARGS)

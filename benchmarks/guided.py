@@ -1,4 +1,4 @@
-"""The table of docs/training.md: python benchmarks/guided.py RESULTS [TASK...]
+"""The table of guided training in docs/measurements.md: python benchmarks/guided.py RESULTS [TASK...]
 
 Each model tries every rate with seed 0. The one with the lowest validation score is then run with the other seeds.
 Finished runs are read back from RESULTS, so it can be stopped and started again.

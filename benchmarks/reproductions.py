@@ -1,4 +1,4 @@
-"""The tables and figures of docs/reproductions.md: python benchmarks/reproductions.py RESULTS FIGURES
+"""The reproductions of docs/measurements.md: python benchmarks/reproductions.py RESULTS FIGURES
 
 RESULTS has a folder for each suite that was run, under the suite's name. The tables go to standard output.
 """

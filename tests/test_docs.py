@@ -1,4 +1,5 @@
 import re
+import runpy
 from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
@@ -45,6 +46,11 @@ def broken_links(page):
 def test_every_link_in_the_manual_resolves():
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     assert [f"{page.relative_to(ROOT)}: {link}" for page in pages for link in broken_links(page)] == []
+
+
+def test_the_api_reference_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "docs" / "write_api.py"))["page"]()
+    assert page == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "run `make docs`"
 
 
 def test_broken_links_are_found(tmp_path):

@@ -29,12 +29,13 @@ def test_the_counting_notebook_runs(tmp_path):
 
 
 def test_the_tutorial_from_nothing_to_an_installed_plugin(tmp_path):
-    """Runs the page's commands in order, and appends its Python to the files that it names."""
-    page = (ROOT / "docs" / "first-plugin.md").read_text(encoding="utf-8")
+    """Runs the section's commands in order, and appends its Python to the files that it names."""
+    page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+    section = page.split("\n## Your first plugin\n")[1].split("\n## ")[0]
     site, printed = tmp_path / "site", ""
     site.mkdir()
     env = os.environ | {"PYTHONPATH": str(site)}
-    for kind, block in re.findall(r"```(sh|python)\n(.*?)```", page, re.S):
+    for kind, block in re.findall(r"```(sh|python)\n(.*?)```", section, re.S):
         if kind == "python":
             with (tmp_path / block.splitlines()[0].removeprefix("# add to ")).open("a", encoding="utf-8") as file:
                 file.write("\n\n" + block)

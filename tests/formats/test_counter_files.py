@@ -9,7 +9,8 @@ from langbench.automata import shortest_difference
 from langbench.formats import read_yaml, write_yaml
 from support import ROOT, OnMachine, all_strings, members, random_counter_machine, small
 
-ANBN, BALANCED = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "counters.md").read_text(encoding="utf-8"), re.S)
+MANUAL = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+ANBN, BALANCED = re.findall(r"```yaml\n(type: counter.*?)```", MANUAL, re.S)
 WALK = """type: counter
 counters: [n]
 arcs:

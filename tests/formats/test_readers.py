@@ -150,7 +150,8 @@ def test_yaml_symbols_stay_text(tmp_path):
 
 
 def test_the_manuals_yaml_examples_are_what_it_says(tmp_path):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "formats.md").read_text(encoding="utf-8"), re.S)
+    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```yaml\n(?!type: counter)(.*?)```", page, re.S)  # test_counter_files.py has the others
     weighted, unweighted, stack = (read(tmp_path, "a.yaml", block) for block in blocks)
     assert weighted.log_prob("abb") == pytest.approx(math.log(1 / 32))
     assert set(members(unweighted, 3)) == {("a",), ("a", "b"), ("a", "b", "b")}
