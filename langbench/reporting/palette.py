@@ -38,18 +38,20 @@ REFERENCE = "#000000"
 
 
 class Palette:
-    """The style of each group. Those that share a colour, as one model's settings do, differ in dashes and marker."""
+    """The style of each group. A model's other settings differ in dashes, marker and, while some are free, colour."""
 
     def __init__(self, entrants: Sequence[Entrant]) -> None:
         self._styles: dict[str, Style] = {}  # by the path of a run, since a figure reads its groups again
         turns: Counter[str] = Counter()
         colours = _colours({_name(entrant.first) for entrant in entrants if not entrant.first.model["reference"]})
+        taken = {colour for colour, _ in colours.values()}
+        free = (colour for colour in (*SPARES, *OTHERS) if colour not in taken)
         for entrant in sorted(entrants, key=lambda entrant: _plainness(entrant.first)):
             colour, marker = (REFERENCE, "o") if entrant.first.model["reference"] else colours[_name(entrant.first)]
             turn = turns[colour]
             turns[colour] += 1
             style = {
-                "color": colour,
+                "color": next(free, colour) if turn and colour != REFERENCE else colour,
                 "linestyle": DASHES[(turn + (entrant.first.is_surface or 2 * (colour == REFERENCE))) % len(DASHES)],
                 "marker": "" if colour == REFERENCE else MARKERS[(MARKERS.index(marker) + turn) % len(MARKERS)],
             }
