@@ -32,10 +32,16 @@ def enter(
     command = _command(suite, words)
     _say("a preview first: one run of each task, which will show how long the rest take")
     outcomes = _run(replace(command, is_preview=True))
-    if not (results := _results(outcomes)) or all(result.status == "failed" for result in results.values()):
+    if not (results := _results(outcomes)):
         return running.exit_code(outcomes)
+    if all(result.status == "failed" for result in results.values()):
+        _say(f"if another trial may work, `langbench run suite={suite}` tries them all, and `add` enters the model")
+        return 1
     board = leaderboard_add.board_for(suite, folder, list(results.values()))
     found = _print_preview(results, board, name)
+    name = name or name_of(found, board.rules)
+    if not replaces and any(entry.name == name for entry in leaderboard_add.entries_of(board)):
+        _say(f"warning: the board has an entry named {name!r}; unless this is the same, adding it needs --replace")
     _say(_estimate(found, board.rules, command))
     if is_preview:
         _say("the same command without --preview does them, and adds the entry")
@@ -51,7 +57,7 @@ def enter(
 
 
 def _command(suite: str, words: Sequence[str]) -> Command:
-    """Refuses now what `add` would refuse after the runs."""
+    """Refuses a setting that `add` would refuse after the runs."""
     searched = {key for trial in load_suite(suite).trials for key in trial}
     command = translate([*words, f"suite={suite}"])
     for key in sorted(word.partition("=")[0].lstrip("+~") for word in words):
@@ -80,12 +86,14 @@ def _print_preview(results: dict[Path, Result], board: Board, name: str | None) 
     found, *_ = submissions(results.items(), rules)
     own = found.entry(f"{name or name_of(found, rules)} (preview)", rules)
 
+    has_trials = len(board.rules.trials) > 1
+
     def first_seed(entry: Entry) -> Entry:
         runs = [run for task in rules.tasks for run in entry.chosen(task) if run.seed in rules.seeds]
         return entry.model_copy(update={"runs": runs})
 
     print_entries([own, *map(first_seed, leaderboard_add.entries_of(board))], rules)
-    tuned = " The other entries were tuned, and yours is not yet." if len(board.rules.trials) > 1 else ""
+    tuned = " The row marked (preview) has the first trial, and any others their best." if has_trials else ""
     print(f"This preview has seed {rules.seeds[0]} alone.{tuned}\n", flush=True)
     return found
 
@@ -95,7 +103,7 @@ def _estimate(found: Submission, rules: Rules, command: Command) -> str:
     left = len(found.model.slots(rules, dict.fromkeys(rules.tasks, 0))) - len(done)
     workers = how_many(compose_first(command).hydra.launcher.get("n_jobs", 1), rules.train["threads"])
     minutes = math.ceil(left * fmean(done) / workers / 60)
-    return f"the entry needs {left} more runs, which take about {minutes} min, {workers} at a time"
+    return f"the entry has {left} more runs: about {minutes} min with {workers} at a time, less any that are stored"
 
 
 def _say(message: str) -> None:

@@ -16,7 +16,6 @@ from langbench.reporting.escaping import one_line
 from langbench.results.comparison import CHAOS, TOLERANCE
 
 ANOTHER_CPU = 1e-5  # how far its rounding may move what the same weights score
-NO_WEIGHTS = "the board does not have the weights of these runs; --retrain trains them again"
 
 
 @dataclass(frozen=True)
@@ -81,15 +80,17 @@ def verify(boards: Sequence[Board], choice: Choice, check: Check) -> int:
             except InputError as error:
                 print(f"error: {one_line(str(error))}", file=sys.stderr)
                 refused += 1
-    if not (matches or edited or refused):
-        raise InputError(NO_WEIGHTS if unchecked else "there are no such runs to verify")
+    if not (matches or edited or refused or unchecked):
+        raise InputError("there are no such runs to verify")
     others = {"edited entries": edited, "entries not verified": refused, "runs whose weights are not here": unchecked}
     counts = "".join(f"; {kind}: {count}" for kind, count in others.items() if count)
     within = f" within {max(tolerances):g}" if tolerances else ""
     print(f"{sum(matches)} of {len(matches)} runs match{within}{counts}")
     if edited or not all(matches):
         return 1
-    return 2 if refused else 0
+    if unchecked:
+        print(f"error: the board lacks the weights of {unchecked} runs; --retrain trains them again", file=sys.stderr)
+    return 2 if refused or unchecked else 0
 
 
 def _report(verdict: Verdict, run: Run, entry: Entry, board: Board, was_fitted: bool) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import PureWindowsPath
+from statistics import fmean
 
 from langbench.core.plain import flat, number, option
 from langbench.leaderboard.rules import Rules
@@ -26,15 +27,16 @@ def ranking(rules: Rules) -> str:
     if SolvedScale in kinds:
         said.append(
             "A run is tested at lengths that double, called rungs. It scores the share of strings on which it makes no "
-            "mistake, averaged over the rungs from the training length up."
+            "mistake, averaged over the rungs from the training length up. Where a guess can solve strings, that "
+            "share is scaled so that always giving the commonest answer scores 0."
         )
     if ReachScale in kinds:
         said.append(
             "A run is tested at lengths that double, called rungs, and scores the share that it passes from the "
             "training length up."
         )
-    if KLScale in kinds:
-        said.append(f"Under (KL) a run scores log(KL of uniform guessing / KL) / log {FACTOR}, kept within 0 and 1.")
+    if by_kl := _by_kl(rules):
+        said.append(f"{by_kl} a run scores log(KL of uniform guessing / KL) / log {FACTOR}, kept within 0 and 1.")
     if AccuracyScale in kinds:
         said.append("A run scores (accuracy − chance) / (1 − chance), or 0 if it is below chance.")
     rungs = {task: len(scale.rungs) for task, scale in rules.scales.items() if isinstance(scale, ReachScale)}
@@ -46,7 +48,9 @@ def ranking(rules: Rules) -> str:
 
 def headline(rules: Rules, has_open_tasks: bool) -> str:
     """The caption of the table of all tasks."""
-    said = ["A cell has the mean score of the seeds."] if rules.is_by_solved else _seeds_values(rules)
+    said = _seeds_values(rules)
+    if rules.is_by_solved:
+        said = ["A cell has the mean score of the seeds; each task's own table has every seed.", *_answers(rules)]
     said.append("Other seeds may put close scores the other way round.")
     if has_open_tasks:
         said.append(_open(rules))
@@ -57,8 +61,7 @@ def _seeds_values(rules: Rules) -> list[str]:
     said = []
     if "reach" in rules.ranked_metrics:
         said.append(f"A cell has each seed's reach. {_reach(rules)}")
-    if by_answers := [task for task, s in rules.scales.items() if isinstance(s, ReachScale) and s.only_answers]:
-        said.append(f"On {' and '.join(by_answers)}, only the answers are judged.")
+    said += _answers(rules)
     for scale in rules.scales.values():
         strings = _strings(scale.split, rules)
         if isinstance(scale, KLScale):
@@ -66,6 +69,17 @@ def _seeds_values(rules: Rules) -> list[str]:
         elif not isinstance(scale, ReachScale):
             said.append(f"A cell has each seed's {in_words(scale.metric)}, on {strings}; {scale.better} is better.")
     return [*said, REPEATS] if len(rules.seeds) > 1 else said
+
+
+def _by_kl(rules: Rules) -> str:
+    """Where KL is what scores. A heading says so only if its column has KLs."""
+    tasks = [task for task, scale in rules.scales.items() if isinstance(scale, KLScale)]
+    return "" if not tasks else f"On {series(tasks)}" if rules.is_by_solved else "Under (KL)"
+
+
+def _answers(rules: Rules) -> list[str]:
+    tasks = [task for task, scale in rules.scales.items() if isinstance(scale, ReachScale) and scale.only_answers]
+    return [f"On {' and '.join(tasks)}, only the answers are judged."] if tasks else []
 
 
 def legend(rules: Rules, has_open_tasks: bool) -> str:
@@ -76,8 +90,10 @@ def legend(rules: Rules, has_open_tasks: bool) -> str:
     if "reach" in rules.ranked_metrics:
         said.append(
             "Proved: right at every length. Wrong at N: a seed passes every rung of random strings, yet a string of N "
-            "symbols breaks it. A cell with neither has no verdict."
+            "symbols breaks it. A cell with neither is not known to be right at every length."
         )
+    if by_kl := _by_kl(rules):
+        said.append(f"{by_kl} the score is for how close the probabilities are to the truth.")
     if has_open_tasks:
         said.append(_open(rules))
     return " ".join([*said, budget(rules), help_note(rules)]).rstrip()
@@ -120,7 +136,7 @@ def method(rules: Rules) -> list[str]:
     said.append(budget(rules))
     if len(rules.trials) > 1:
         trials = " or ".join(rules.trial_name(trial) or "the defaults" for trial in range(len(rules.trials)))
-        first = series(list(map(str, rules.seeds[: rules.trial_seeds])))
+        first = series(list(map(str, rules.first_seeds)))
         score = "the mean validation score" if rules.trial_seeds is None else f"the validation score of seed {first}"
         said.append(f"On each task, {score} picks {trials}. Test scores play no part in that.")
     if "reach" in rules.ranked_metrics:
@@ -193,7 +209,7 @@ def _scoring(rules: Rules) -> list[str]:
 
 def _open(rules: Rules) -> str:
     if rules.is_by_solved:
-        return "On an open task, no learner solves the training lengths in most of its seeds."
+        return "On an open task, no learner solves the training lengths in most seeds, or none scores at all."
     return "No learner scores on an open task, so it ranks no one."
 
 
@@ -217,6 +233,8 @@ def _rungs(scale: ReachScale, rules: Rules) -> str:
     said = [f"The rungs that count: {rungs}. A rung has members of over half its length, and up to it."]
     if top < rules.protocol["ladder"]["top"]:
         said.append(f"No longer member can be drawn, so ≥{top} is the full score.")
+    if isinstance(scale, SolvedScale) and any(scale.guessed):
+        said.append(f"A guess solves about {fmean(scale.guessed):.0%} of a rung, which scores 0.")
     if scale.only_answers:
         said.append("Only the answers are judged.")
     return " ".join(said)

@@ -122,15 +122,16 @@ def trial(entry: Entry, task: str, rules: Rules) -> str:
 
 def spread_of_trials(entry: Entry, task: str, rules: Rules) -> str:
     """The worst and the best trial's score, and the chosen one's, on the seeds that tried them all."""
-    runs = [run for run in entry.runs if run.task == task and run.seed in rules.seeds[: rules.trial_seeds]]
+    runs = [run for run in entry.runs if run.task == task and run.seed in rules.first_seeds]
     if all(run.would_score is None for run in runs):
         return ""
-    scores = {
-        number: fmean(run.would_score or run_score(run, rules) for run in runs if run.trial == number)
-        for number in {run.trial for run in runs}
-    }
+    by_trial: dict[int, list[float]] = {}
+    for run in runs:
+        by_trial.setdefault(run.trial, []).append(run_score(run, rules) if run.would_score is None else run.would_score)
+    scores = {number: fmean(each) for number, each in by_trial.items()}
     worst, best, chosen = min(scores.values()), max(scores.values()), scores[entry.chosen(task)[0].trial]
-    return f"{rounded(worst)} to {rounded(best)} (chosen: {rounded(chosen)})"
+    seeds = "" if rules.first_seeds == rules.seeds else f" on seed {', '.join(map(str, rules.first_seeds))}"
+    return f"{rounded(worst)} to {rounded(best)}{seeds} (chosen: {rounded(chosen)})"
 
 
 def _largest(sizes: Sequence[int | None]) -> Cell:

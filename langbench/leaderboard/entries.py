@@ -53,7 +53,7 @@ class Contestant(Record):
             (task, trial, seed)
             for task in rules.tasks
             for trial in trials
-            for seed in (rules.seeds if trial == chosen[task] else rules.seeds[: rules.trial_seeds])
+            for seed in (rules.seeds if trial == chosen[task] else rules.first_seeds)
         ]
 
     def options_in(self, trial: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from langbench.core.errors import InputError, Unsupported, suggest
 from langbench.core.language import all_are_members
 from langbench.core.plain import option, plain
 from langbench.core.train import Train
-from langbench.leaderboard.guessing import scale_of
+from langbench.leaderboard.guessing import guessed_share, scale_of
 from langbench.leaderboard.rules import Claim, Column, Rules, short_name
 from langbench.loading import options, recipes
 from langbench.loading.registry import registry
@@ -114,7 +114,8 @@ def _ranking(suite: Suite, tasks: Mapping[str, Task], metrics: Mapping[str, Any]
     by_reach = names_reach or (has_ladder and suite.ranking is None)
     for label, task in tasks.items():
         if by_reach and not all_are_members(task.language) and (rungs := _rungs(task)):
-            scales[label] = {"metric": REACH, "split": LADDER, "rungs": rungs, "by": "solved"}
+            guessed = [guessed_share(task.language, task.rung(length)) for length in rungs]
+            scales[label] = {"metric": REACH, "split": LADDER, "rungs": rungs, "guessed": guessed}
             if judges_only_answers(task.language):
                 scales[label]["only_answers"] = True
         elif ranked["metric"] != REACH:

@@ -91,9 +91,10 @@ def _facts(entry: Entry, task: str, rules: Rules) -> Iterator[tuple[str, str]]:
         length, seed, wrong = min(found, key=lambda each: each[:2])
         string = " ".join(wrong.string[:SHOWN_SYMBOLS]) or "the empty string"
         rest = f" … ({length} symbols)" if length > SHOWN_SYMBOLS else ""
-        yield "Shortest counterexample", f"Seed {seed} {'rejects' if wrong.member else 'accepts'} {string}{rest}"
+        yield "Shortest counterexample found", f"Seed {seed} {'rejects' if wrong.member else 'accepts'} {string}{rest}"
     if claim := cells.claim(entry, task, rules):
-        yield "Theory", f"At some size it {cells.theory(entry, task, rules)} be right at every length. {claim.why}"
+        size = "At some size it can" if entry.name in claim.can else "At no size can it"
+        yield "Theory", f"{size} be right at every length. {claim.why}"
     if runs[0].parameters:
         yield "Size", f"{runs[0].parameters:,} parameters"
     if trial := cells.trial(entry, task, rules):

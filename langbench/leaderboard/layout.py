@@ -81,7 +81,7 @@ def lay_out(entries: Sequence[Entry], rules: Rules) -> Layout:
 
 
 def _title(task: str, rules: Rules, is_open: bool) -> str:
-    remarks = ["KL"] if isinstance(rules.scales[task], KLScale) else []
+    remarks = ["KL"] if isinstance(rules.scales[task], KLScale) and not rules.is_by_solved else []
     if is_open:
         remarks.append("open")
     return f"{task} ({', '.join(remarks)})" if remarks else task

@@ -28,20 +28,22 @@ def stored_proof(path: Path, result: Result) -> ProofRecord | None:
     return record
 
 
-def found_again(stored: ProofRecord, result: Result, language: Language, predictor: Fitted | None) -> str | None:
+def found_again(
+    stored: ProofRecord, result: Result, language: Language, predictor: Fitted | None
+) -> ProofRecord | None:
     """The verdict on a repeated run, by the same means as the stored one."""
     if stored.by == "search":
-        found = _by_search(result)
-        return None if found is None else found.verdict
+        return _by_search(result)
     from langbench.networks.modules import ModulePredictor
     from langbench.proving.prover import prove
 
     if not isinstance(predictor, ModulePredictor):
         return None
     try:
-        return prove(language, predictor.module, threshold=result.info.get("threshold"), seconds=SECONDS).verdict
+        proof = prove(language, predictor.module, threshold=result.info.get("threshold"), seconds=SECONDS)
     except Unsupported:
         return None
+    return _by_prover(proof.verdict, proof.counterexample)
 
 
 def _by_search(result: Result) -> ProofRecord | None:

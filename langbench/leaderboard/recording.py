@@ -44,7 +44,7 @@ def with_scores(run: Run, result: Result, metrics: Sequence[str], rules: Rules) 
 
 def passed_over(run: Run, result: Result, rules: Rules) -> Run:
     """A run of a trial that validation did not choose, with what it would have scored."""
-    if not rules.is_scored(run.task):
+    if run.status != "ok" or not rules.is_scored(run.task):
         return run
     scored = with_scores(run, result, rules.ranked_metrics, rules)
     return run.model_copy(update={"would_score": run_score(scored, rules)})

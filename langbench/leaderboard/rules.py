@@ -64,6 +64,8 @@ class Rules(Document):
     def _is_whole(self) -> Self:
         if self.scales.keys() != (self.tasks.keys() if self.ranking is None else set()):
             raise ValueError("it needs a scale for each task, or else a ranking")
+        if any(isinstance(one, SolvedScale) and len(one.guessed) != len(one.rungs) for one in self.scales.values()):
+            raise ValueError("a scale needs a share that is guessed for each rung")
         ranked = [self.ranking] if self.ranking else map(self.ranked, self.tasks)
         if any(column.metric not in self.metrics or column.better is None for column in ranked):
             raise ValueError("the ranking needs one of `metrics`, and which way is better")
@@ -88,6 +90,11 @@ class Rules(Document):
     def has_scores(self) -> bool:
         """Whether learners get an overall score and a place."""
         return all(map(self.is_scored, self.tasks))
+
+    @property
+    def first_seeds(self) -> list[int]:
+        """Those that try every trial."""
+        return self.seeds[: self.trial_seeds]
 
     @property
     def is_by_solved(self) -> bool:

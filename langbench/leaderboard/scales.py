@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from statistics import fmean
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -27,13 +28,14 @@ class ReachScale(Record):
 
 
 class SolvedScale(ReachScale):
-    """The mean, over the rungs, of the share of strings that a run solves."""
+    """The mean, over the rungs, of how far the share that a run solves is on the way from guessing to 1."""
 
-    by: Literal["solved"]
+    guessed: list[Annotated[Number, Field(ge=0, lt=1)]]  # each rung's share, for the best answer that never changes
 
     def mean(self, solved: Mapping[int, float]) -> float:
         """A rung that was not tried counts as 0."""
-        return sum(solved.get(rung, 0) for rung in self.rungs) / len(self.rungs)
+        pairs = zip(self.rungs, self.guessed, strict=True)
+        return fmean(max(0, (solved.get(rung, 0) - guessed) / (1 - guessed)) for rung, guessed in pairs)
 
 
 class KLScale(Record):

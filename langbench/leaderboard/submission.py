@@ -62,7 +62,7 @@ class Submission:
     def slots(self, rules: Rules) -> list[Slot]:
         """The runs that its entry needs, which depend on the trials that its first seeds choose."""
         slots = self.model.slots(rules, dict.fromkeys(rules.tasks, 0))
-        first = [slot for slot in slots if slot[2] in rules.seeds[: rules.trial_seeds]]
+        first = [slot for slot in slots if slot[2] in rules.first_seeds]
         runs = [run_of(found.result, slot, 0) for slot in first for found in self.matching(slot)]
         return self.model.slots(rules, {task: best_trial(r for r in runs if r.task == task) for task in rules.tasks})
 

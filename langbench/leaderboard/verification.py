@@ -1,6 +1,7 @@
 """Scoring an entry's stored weights again, or repeating its runs from the start."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from langbench.leaderboard.entries import METRIC_KEYS, Counterexample, Entry, Ru
 from langbench.leaderboard.proofs import found_again
 from langbench.leaderboard.recording import passed_over, run_of, with_scores
 from langbench.leaderboard.rules import Rules
+from langbench.leaderboard.scales import SolvedScale
 from langbench.measuring.search.probe import Probe
 from langbench.results import comparison
 from langbench.results.comparison import Change, changes
@@ -21,7 +23,7 @@ from langbench.runs.rerun import rerun
 from langbench.runs.settings import Settings
 
 # What is compared, besides the metrics.
-FACTS = {"status", "hidden_size", "parameters", "validation_score", "would_score", "solved", "overlaps"}
+FACTS = {"status", "hidden_size", "parameters", "validation_score", "would_score", "solved", "stopped", "overlaps"}
 OF_TRAINING = {"tokens_to_solve", "curve"}  # which stored weights cannot show
 
 
@@ -36,8 +38,7 @@ class Verdict:
 def settings_of(run: Run, entry: Entry, rules: Rules) -> Settings:
     """The settings that repeat one of an entry's runs."""
     task = rules.tasks[run.task]
-    # A counterexample is checked by itself, so the search is needed only where it gave a proof or may have failed.
-    searches = run.status != "ok" or (run.proof is not None and run.proof.by == "search")
+    searches = run.status != "ok" or bool(run.solved) or (run.proof is not None and run.proof.by == "search")
     return Settings(
         language=Named(name=task.name, options=task.options),
         model=Named(name=entry.model.name, options=entry.model.options_in(rules.trials[run.trial])),
@@ -54,11 +55,17 @@ def verify_run(
     run: Run, entry: Entry, rules: Rules, weights: Path | None, tolerance: float, allow_code: bool
 ) -> Verdict:
     """Score the `weights` or, without them, fit the model again."""
+    from langbench.networks.weights import read_network
+
     settings, task = settings_of(run, entry, rules), rules.tasks[run.task]
     result, predictor = rerun(settings, allow_code, weights=weights)
     again = run_of(result, run.slot, run.environment)
     again = with_scores(again, result, entry.metrics, rules) if run.metrics else passed_over(again, result, rules)
-    facts = run.model_dump(include=FACTS if weights else FACTS | OF_TRAINING, exclude_unset=True)
+    # An entry of an earlier format may lack a fact, but one with weights or rungs has all that its run found.
+    is_whole = run.weights is not None or isinstance(rules.scales[run.task], SolvedScale)
+    facts = run.model_dump(include=FACTS if weights else FACTS | OF_TRAINING, exclude_unset=not is_whole)
+    if is_whole:
+        facts["solved"] = dict.fromkeys(again.solved) | run.solved
     unchecked = _redefined(result, rules)
     stored, found = _metrics(run, unchecked), _metrics(again, unchecked)
     definitions = {
@@ -74,15 +81,30 @@ def verify_run(
     ]
     if run.proof is not None and run.proof.verdict != "unknown":
         with settings.applied():
-            verdict = found_again(run.proof, result, settings.load_language(), predictor)
-        moved += changes({"proof": run.proof.verdict}, {"proof": verdict})
-    if run.counterexample is not None and predictor is not None:
+            proof = found_again(run.proof, result, settings.load_language(), predictor)
+        moved += changes({"proof": run.proof.verdict}, {"proof": proof and proof.verdict})
+        if proof and proof.wrong_at is not None and (run.proof.wrong_at or 0) > 2 * proof.wrong_at:
+            moved.append(Change("the length of its refutation", run.proof.wrong_at, proof.wrong_at))
+    if predictor is not None:
         with settings.applied():
-            is_wrong = _is_wrong_on(run.counterexample, result, settings.load_language(), predictor)
-        moved += changes({"wrong on its counterexample": True}, {"wrong on its counterexample": is_wrong})
+            moved += _counterexample_changes(run, again, result, settings.load_language(), predictor)
+    if weights is not None and (network := read_network(weights)) is not None:
+        moved += changes({"the seed of its weights": run.seed}, {"the seed of its weights": network["seed"]})
     elsewhere = list(changes(entry.environments[run.environment], comparison.environment(result)))
     digests = None, result.model["digest"], code_digest(result.model)
     return Verdict(moved, elsewhere, entry.model.digest not in digests, unchecked)
+
+
+def _counterexample_changes(
+    run: Run, again: Run, result: Result, language: Language, predictor: Fitted
+) -> Iterator[Change]:
+    """Rounding may lead the search another way, so only a string that is much shorter shows an edit."""
+    if run.counterexample is not None and not _is_wrong_on(run.counterexample, result, language, predictor):
+        yield Change("wrong on its counterexample", True, False)
+    if run.solved and again.counterexample is not None:
+        stored = None if run.counterexample is None else len(run.counterexample.string)
+        if stored is None or stored > 2 * len(again.counterexample.string):
+            yield Change("the length of its counterexample", stored, len(again.counterexample.string))
 
 
 def _is_wrong_on(claimed: Counterexample, result: Result, language: Language, predictor: Fitted) -> bool:

@@ -103,7 +103,7 @@ def test_a_preview_does_one_run_says_what_is_left_and_adds_nothing(cli, board):
     ran = cli(*ENTER, "model.layers=2", "--preview")
     assert (ran.code, len(stored()), FILE.read_bytes()) == (0, 6, before)
     assert "gru (preview)" in ran.out
-    assert "needs 4 more runs, which take about 1 min" in ran.err
+    assert "has 4 more runs: about 1 min" in ran.err
 
 
 @pytest.mark.parametrize("word", ["seed=0", "train.lr=0.03", "language=dyck", "model.layers=1,2"])
@@ -125,6 +125,9 @@ def test_verify_trains_only_if_asked(cli, board, monkeypatch):
         (lambda best, other: best["solved"].update({"20": best["solved"]["20"] + 0.001}), "solved.20"),
         (lambda best, other: best["metrics"][1].__setitem__(2, best["metrics"][1][2] - 1e-4), "kl_per_token"),
         (lambda best, other: best["counterexample"].update(string=["1"]), "wrong on its counterexample"),
+        (lambda best, other: best["counterexample"].update(string=["0"] * 30, member=False), "the length of its"),
+        (lambda best, other: best.pop("counterexample"), "the length of its counterexample: none"),
+        (lambda best, other: best.pop("solved"), "solved.10: none"),
         (lambda best, other: other.update(would_score=0.9), "would_score"),
         (lambda best, other: other.update(weights=best["weights"]), "validation_score"),
     ],
@@ -138,11 +141,24 @@ def test_the_weights_show_an_edited_number(cli, board, change, named):
 def test_weights_that_are_missing_or_edited_are_not_taken_on_trust(cli, board):
     first, second, third = map(board.weights_of, board.entries()[0].chosen("tomita4"))
     second.unlink()
-    ran = cli("leaderboard", "verify", "--seed", 1)
-    assert (ran.code, "--retrain" in ran.err) == (2, True)
-    assert "runs whose weights are not here: 1" in cli("leaderboard", "verify", "--seed", 1, "--seed", 2).out
+    ran = cli("leaderboard", "verify", "--seed", 1, "--seed", 2)
+    assert (ran.code, "--retrain" in ran.err, "1 of 1 runs match" in ran.out) == (2, True, True)
     shutil.copy(first, third)
     assert cli("leaderboard", "verify", "--seed", 2).code == 1
+
+
+def test_a_trial_that_fails_is_entered_and_verified(cli):
+    Path("own.yaml").write_text(yaml.safe_dump(SUITE | {"seeds": [0], "trials": [{"lr": 0.03}, {"lr": 1e38}]}))
+    assert "2 runs, 1 failed" in cli(*ENTER).out
+    assert cli("leaderboard", "verify").code == 0
+
+
+def test_one_seed_cannot_stand_in_for_another(cli, board):
+    [entry] = board.entries()
+    first, second, _ = entry.chosen("tomita4")
+    runs = [first.model_copy(update={"seed": 1}) if run == second else run for run in entry.runs]
+    entry.model_copy(update={"runs": runs}).save(FILE)
+    assert "the seed of its weights: 1 stored, 0 now" in cli("leaderboard", "verify", "--seed", 1).out
 
 
 def test_publish_takes_the_weights_that_entries_cite(board):

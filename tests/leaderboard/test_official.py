@@ -60,7 +60,7 @@ def test_the_rules_are_those_of_the_suite_today(name):
 
     today = rounded(rules_of(name))
     for scale in today["scales"].values():
-        scale.pop("by", None)  # their entries hold reaches, and not each rung's share
+        scale.pop("guessed", None)  # their entries hold reaches, and not each rung's share
     assert rounded(opened(name)[0]) == today
 
 

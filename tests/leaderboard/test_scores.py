@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+import langbench
 from langbench.cli import output
 from langbench.cli.main import main
 from langbench.leaderboard.board import open_board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.from_suite import rules_of
-from langbench.leaderboard.scales import AccuracyScale, KLScale, ReachScale
+from langbench.leaderboard.guessing import guessed_share
+from langbench.leaderboard.scales import AccuracyScale, KLScale, ReachScale, SolvedScale
 from langbench.leaderboard.scores import open_tasks, ranked_learners
+from langbench.tasks.task import Task
 
 TABLE = "ngram n=2 forbidden=0"
 SUITE = {
@@ -61,6 +65,20 @@ def board(cli, climbed, tmp_path):
 @pytest.mark.parametrize(("reach", "score"), [(0, 0), (20, 0), (40, 1 / 6), (160, 1 / 2), (1280, 1)])
 def test_reach_scores_the_share_of_rungs_passed(reach, score):
     assert ReachScale(metric="reach", split="ladder", rungs=[40, 80, 160, 320, 640, 1280]).score(reach) == score
+
+
+def test_a_rung_scores_the_way_from_guessing_to_1():
+    scale = SolvedScale(metric="reach", split="ladder", rungs=[40, 80, 160, 320], guessed=[0.2] * 4)
+    assert scale.mean({20: 1, 40: 1, 80: 0.6, 160: 0.1}) == pytest.approx((1 + 0.5) / 4)
+
+
+def test_guessing_is_giving_the_commonest_answer():
+    task = Task.of(langbench.language("modular_arithmetic_simple"), "default")
+    answers = Counter(string[-1] for string in task.rung(40))
+    assert guessed_share(task.language, task.rung(40)) == max(answers.values()) / answers.total() >= 1 / 5
+    for name in "parity", "anbn":
+        task = Task.of(langbench.language(name), "default")
+        assert guessed_share(task.language, task.rung(40)) == 0
 
 
 @given(st.floats(1e-6, 10), st.floats(-2, 5))
@@ -170,7 +188,7 @@ def test_a_score_is_the_mean_of_its_rows_and_no_other_entry_moves_it(board):
 def test_the_card_has_references_first_with_proofs_theory_and_open_tasks(board):
     assert open_tasks(board.entries(), board.rules) == ["parity"]
     header, _, reference, best, *_ = (line for line in (BOARD / "README.md").read_text().splitlines() if "|" in line)
-    assert f"| tomita1 | parity (open) | {TABLE} (KL) |" in header
+    assert f"| tomita1 | parity (open) | {TABLE} |" in header
     assert reference.startswith("| compiled_rnn (reference) |  |  | 1.00<br><sub>proved</sub> |")
     assert best.endswith("| **1.00**<br><sub>1 proved</sub> | 0.03<br><sub>theory: cannot</sub> | **1.00** |")
     assert "It sees two symbols." in (BOARD / "index.html").read_text()
@@ -247,7 +265,7 @@ def test_a_correction_of_theory_costs_no_entry_but_a_new_scale_does(cli, board):
     board.rules.model_copy(update={"theory": []}).save(BOARD / "suite.json")
     assert cli("leaderboard", "build").code == 0
     assert "It sees two symbols." not in (BOARD / "index.html").read_text()
-    scales = board.rules.scales | {"parity": board.rules.scales["parity"].model_copy(update={"rungs": [10]})}
+    scales = board.rules.scales | {"parity": board.rules.scales["parity"].model_copy(update={"rungs": [5, 10, 20]})}
     board.rules.model_copy(update={"scales": scales}).save(BOARD / "suite.json")
     assert "under other settings" in cli("leaderboard", "build").err
 
