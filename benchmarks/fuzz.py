@@ -186,7 +186,7 @@ READERS = {
     "stack": Reader("a.yaml", language(files.Yaml, {"normalize": True})),
     "counter": Reader("a.yaml", language(files.Yaml, {"normalize": True}, {"horizon": 8})),
     "cfg": Reader("a.cfg", language(Cfg, *FINITE)),
-    "gbnf": Reader("a.gbnf", language(Gbnf, {"symbols": "ab"})),
+    "gbnf": Reader("a.gbnf", language(partial(Gbnf, symbols="ascii"), {"symbols": "ab"}, {"symbols": None})),
     "lark": Reader("a.lark", language(Lark, {}, {"symbols": "ab"})),
     "cfg3": Reader("a.json", language(Cfg3, {"mean_length": 5})),
     "strings": Reader("a.txt", string_set),

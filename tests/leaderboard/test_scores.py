@@ -21,6 +21,7 @@ from langbench.leaderboard.from_suite import rules_of
 from langbench.leaderboard.guessing import guessed_share
 from langbench.leaderboard.scales import AccuracyScale, KLScale, ReachScale, SolvedScale
 from langbench.leaderboard.scores import open_tasks, ranked_learners
+from langbench.tasks.protocol import protocol_settings
 from langbench.tasks.task import Task
 
 TABLE = "ngram n=2 forbidden=0"
@@ -73,11 +74,11 @@ def test_a_rung_scores_the_way_from_guessing_to_1():
 
 
 def test_guessing_is_giving_the_commonest_answer():
-    task = Task.of(langbench.language("modular_arithmetic_simple"), "default")
+    task = Task.of(langbench.language("modular_arithmetic_simple"), protocol_settings("default"))
     answers = Counter(string[-1] for string in task.rung(40))
     assert guessed_share(task.language, task.rung(40)) == max(answers.values()) / answers.total() >= 1 / 5
     for name in "parity", "anbn":
-        task = Task.of(langbench.language(name), "default")
+        task = Task.of(langbench.language(name), protocol_settings("default"))
         assert guessed_share(task.language, task.rung(40)) == 0
 
 
