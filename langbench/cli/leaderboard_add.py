@@ -151,7 +151,7 @@ def _enter(entries: Sequence[Entry], weights: Mapping[str, Path], board: Board, 
 def _official_entries(board: Board) -> dict[str, Entry]:
     """Those of the official board that this one is a copy of."""
     folder = official_boards().get(board.rules.name)
-    if folder is None or folder.samefile(board.folder):
+    if folder is None or folder.resolve() == board.folder.resolve():
         return {}
     official = open_board(folder)
     is_copy = official.rules.fingerprint() == board.rules.fingerprint()

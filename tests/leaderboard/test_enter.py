@@ -106,6 +106,13 @@ def test_a_preview_does_one_run_says_what_is_left_and_adds_nothing(cli, board):
     assert "has 4 more runs: about 1 min" in ran.err
 
 
+def test_a_preview_in_an_empty_folder_stands_beside_the_official_entries(cli):
+    ran = cli("leaderboard", "enter", "core", "model=uniform", "hydra/launcher=basic", "--preview")
+    assert (ran.code, Path("leaderboards").exists()) == (0, False)
+    assert "uniform (preview)" in ran.out
+    assert "gated_deltanet" in ran.out
+
+
 @pytest.mark.parametrize("word", ["seed=0", "train.lr=0.03", "language=dyck", "model.layers=1,2"])
 def test_what_the_board_would_refuse_is_refused_before_any_run(cli, word):
     Path("own.yaml").write_text(yaml.safe_dump(SUITE))
