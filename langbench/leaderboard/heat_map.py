@@ -1,5 +1,6 @@
 """The top of a board's page: a score for each model and task, and what each cell opens to."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -80,9 +81,17 @@ def _by_seed(runs: Sequence[Run], rules: Rules) -> dict[str, list[str]]:
         rules.ranked(task).metric.replace("_", " "): [cells.ranked_value(run, rules) for run in runs],
         "solved at": [f"{cells.millions(run.tokens_to_solve)} M" if run.tokens_to_solve else "" for run in runs],
         "proof": [run.proof.verdict if run.proof else "" for run in runs],
-        "wrong at": ["" if run.wrong_at is None else str(run.wrong_at) for run in runs],
+        "wrong at": list(map(_wrong_at, runs)),
     }
     return {title: column for title, column in columns.items() if any(column)}
+
+
+def _wrong_at(run: Run) -> str:
+    """A rung may hold a shorter mistake than the search found."""
+    rung = min((length for length, share in run.solved.items() if share < 1), default=math.inf)
+    if run.wrong_at is not None and run.wrong_at <= rung:
+        return str(run.wrong_at)
+    return "" if rung == math.inf else f"≤{rung}"
 
 
 def _facts(entry: Entry, task: str, rules: Rules) -> Iterator[tuple[str, str]]:
