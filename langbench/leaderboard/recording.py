@@ -5,7 +5,7 @@ from typing import Any
 
 from langbench.leaderboard.entries import METRIC_KEYS, Run, Slot
 from langbench.leaderboard.rules import Rules
-from langbench.leaderboard.scales import ReachScale
+from langbench.leaderboard.scales import ReachScale, SolvedScale
 from langbench.leaderboard.scores import run_score
 from langbench.reporting.overlap import overlaps_of
 from langbench.results.result import Result
@@ -27,12 +27,12 @@ def run_of(result: Result, slot: Slot, environment: int) -> Run:
 def with_scores(run: Run, result: Result, metrics: Sequence[str], rules: Rules) -> Run:
     """A run of the chosen trial, with what its result has of these metrics, and how it trained and failed."""
     rows = [row for row in result.metrics if row["name"] in metrics and "slice" not in row]
-    training = result.info.get("model", {})
+    training, scale = result.info.get("model", {}), rules.scales[run.task]
     found: dict[str, Any] = {"curve": _thinned(training.get("curve", [])), "overlaps": overlaps_of(result)}
     if ladder := result.info.get("ladder"):
         found["solved"] = {rung["length"]: rung["solved"] for rung in ladder["rungs"]}
-        found["stopped"] = ladder.get("stopped") or ladder.get("cut")
-    if isinstance(rules.scales[run.task], ReachScale) and (wrong := result.counterexample) and "member" in wrong:
+        found["stopped"] = ladder.get("stopped") or (isinstance(scale, SolvedScale) and ladder.get("cut"))
+    if isinstance(scale, ReachScale) and (wrong := result.counterexample) and "member" in wrong:
         found["counterexample"] = {"string": wrong["string"], "member": wrong["member"]}
     return Run.of(
         run.model_dump(exclude_unset=True)

@@ -25,6 +25,7 @@ from langbench.runs.settings import Settings
 # What is compared, besides the metrics.
 FACTS = {"status", "hidden_size", "parameters", "validation_score", "would_score", "solved", "stopped", "overlaps"}
 OF_TRAINING = {"tokens_to_solve", "curve"}  # which stored weights cannot show
+LEEWAY = 2  # times as long as what a search finds now may a stored string be, since rounding steers the search
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,10 @@ def verify_run(
         *changes(flat(facts), flat(again.model_dump()), tolerance),
         *changes(stored | dict.fromkeys(key for key in found if key not in stored), found, tolerance),
     ]
-    if run.proof is not None and run.proof.verdict != "unknown":
-        with settings.applied():
-            proof = found_again(run.proof, result, settings.load_language(), predictor)
-        moved += changes({"proof": run.proof.verdict}, {"proof": proof and proof.verdict})
-        if proof and proof.wrong_at is not None and (run.proof.wrong_at or 0) > 2 * proof.wrong_at:
-            moved.append(Change("the length of its refutation", run.proof.wrong_at, proof.wrong_at))
-    if predictor is not None:
-        with settings.applied():
-            moved += _counterexample_changes(run, again, result, settings.load_language(), predictor)
+    with settings.applied():
+        language = settings.load_language()
+        moved += _proof_changes(run, result, language, predictor)
+        moved += _counterexample_changes(run, again, result, language, predictor) if predictor is not None else []
     if weights is not None and (network := read_network(weights)) is not None:
         moved += changes({"the seed of its weights": run.seed}, {"the seed of its weights": network["seed"]})
     elsewhere = list(changes(entry.environments[run.environment], comparison.environment(result)))
@@ -95,15 +91,23 @@ def verify_run(
     return Verdict(moved, elsewhere, entry.model.digest not in digests, unchecked)
 
 
+def _proof_changes(run: Run, result: Result, language: Language, predictor: Fitted | None) -> Iterator[Change]:
+    if run.proof is None or run.proof.verdict == "unknown":
+        return
+    proof = found_again(run.proof, result, language, predictor)
+    yield from changes({"proof": run.proof.verdict}, {"proof": proof and proof.verdict})
+    if proof and proof.wrong_at is not None and (run.proof.wrong_at or 0) > LEEWAY * proof.wrong_at:
+        yield Change("the length of its refutation", run.proof.wrong_at, proof.wrong_at)
+
+
 def _counterexample_changes(
     run: Run, again: Run, result: Result, language: Language, predictor: Fitted
 ) -> Iterator[Change]:
-    """Rounding may lead the search another way, so only a string that is much shorter shows an edit."""
     if run.counterexample is not None and not _is_wrong_on(run.counterexample, result, language, predictor):
         yield Change("wrong on its counterexample", True, False)
     if run.solved and again.counterexample is not None:
         stored = None if run.counterexample is None else len(run.counterexample.string)
-        if stored is None or stored > 2 * len(again.counterexample.string):
+        if stored is None or stored > LEEWAY * len(again.counterexample.string):
             yield Change("the length of its counterexample", stored, len(again.counterexample.string))
 
 
