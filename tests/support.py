@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy.stats import chisquare
 
 import langbench
@@ -21,6 +22,7 @@ from langbench.automata import (
     WeightedAutomaton,
 )
 from langbench.automata.counters.process import CounterProcess
+from langbench.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 EVEN_AS = f"{ROOT / 'examples' / 'even_as' / 'even_as.py'}:EvenAs"
@@ -202,3 +204,13 @@ def short_and_long(alphabet, seed, longest=5):
     rng = np.random.default_rng(seed)
     long = [tuple(np.repeat(rng.choice(alphabet, 20), rng.geometric(0.2, 20)).tolist()) for _ in range(10)]
     return all_strings(alphabet, longest) + [string[:end] for string in long for end in rng.integers(6, 100, 4)]
+
+
+def run_in(folder, *commands):
+    """Run commands that must succeed, each as its words, for a fixture that outlives a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for words in commands:
+            patch.setattr("sys.argv", ["langbench", *words])
+            with pytest.raises(SystemExit, match="0"):
+                main()

@@ -1,7 +1,6 @@
 """`langbench leaderboard enter`."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,8 @@ from statistics import fmean
 
 from langbench.cli import leaderboard_add, running
 from langbench.cli.leaderboard_show import print_entries
+from langbench.cli.output import say
 from langbench.core.errors import InputError
-from langbench.leaderboard.board import Board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.submission import Submission, name_of, submissions
@@ -30,21 +29,22 @@ def enter(
 ) -> int:
     """Run a preview of one model on a suite, and then the whole suite, and add the model. Returns the exit code."""
     command = _command(suite, words)
-    _say("a preview first: one run of each task, which will show how long the rest take")
+    say("a preview first: one run of each task, which will show how long the rest take")
     outcomes = _run(replace(command, is_preview=True))
     if not (results := _results(outcomes)):
         return running.exit_code(outcomes)
     if all(result.status == "failed" for result in results.values()):
-        _say(f"if another trial may work, `langbench run suite={suite}` tries them all, and `add` enters the model")
+        say(f"if another trial may work, `langbench run suite={suite}` tries them all, and `add` enters the model")
         return 1
     board = leaderboard_add.board_for(suite, folder, list(results.values()))
-    found = _print_preview(results, board, name)
+    others = leaderboard_add.entries_of(board)
+    found = _print_preview(results, others, board.rules, name)
     name = name or name_of(found, board.rules)
-    if not replaces and any(entry.name == name for entry in leaderboard_add.entries_of(board)):
-        _say(f"warning: the board has an entry named {name!r}; unless this is the same, adding it needs --replace")
-    _say(_estimate(found, board.rules, command))
+    if not replaces and any(entry.name == name for entry in others):
+        say(f"warning: the board has an entry named {name!r}; unless this is the same, adding it needs --replace")
+    say(_estimate(found, board.rules, command))
     if is_preview:
-        _say("the same command without --preview does them, and adds the entry")
+        say("the same command without --preview does them, and adds the entry")
         return running.exit_code(outcomes)
 
     outcomes = _run(command)
@@ -80,31 +80,25 @@ def _results(outcomes: Sequence[Outcome]) -> dict[Path, Result]:
     return {each.path: each.result for each in stored} if len(stored) == len(outcomes) else {}
 
 
-def _print_preview(results: dict[Path, Result], board: Board, name: str | None) -> Submission:
+def _print_preview(results: dict[Path, Result], others: Sequence[Entry], whole: Rules, name: str | None) -> Submission:
     """The model's first trial beside the entries' chosen ones, all on the first seed."""
-    rules = board.rules.model_copy(update={"seeds": board.rules.seeds[:1], "trials": board.rules.trials[:1]})
+    rules = whole.model_copy(update={"seeds": whole.seeds[:1], "trials": whole.trials[:1]})
     found, *_ = submissions(results.items(), rules)
     own = found.entry(f"{name or name_of(found, rules)} (preview)", rules)
-
-    has_trials = len(board.rules.trials) > 1
 
     def first_seed(entry: Entry) -> Entry:
         runs = [run for task in rules.tasks for run in entry.chosen(task) if run.seed in rules.seeds]
         return entry.model_copy(update={"runs": runs})
 
-    print_entries([own, *map(first_seed, leaderboard_add.entries_of(board))], rules)
-    tuned = " The row marked (preview) has the first trial, and any others their best." if has_trials else ""
+    print_entries([own, *map(first_seed, others)], rules)
+    tuned = " The row marked (preview) has the first trial, and any others their best." if len(whole.trials) > 1 else ""
     print(f"This preview has seed {rules.seeds[0]} alone.{tuned}\n", flush=True)
     return found
 
 
 def _estimate(found: Submission, rules: Rules, command: Command) -> str:
     done = [candidate.result.environment["seconds"] for candidate in found.candidates]
-    left = len(found.model.slots(rules, dict.fromkeys(rules.tasks, 0))) - len(done)
+    left = len(found.model.slots(rules)) - len(done)
     workers = how_many(compose_first(command).hydra.launcher.get("n_jobs", 1), rules.train["threads"])
     minutes = math.ceil(left * fmean(done) / workers / 60)
     return f"the entry has {left} more runs: about {minutes} min with {workers} at a time, less any that are stored"
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Standard output, for tables."""
+"""Standard output for tables, and standard error for messages."""
 
 import sys
 
@@ -18,3 +18,7 @@ def show(*parts: RenderableType) -> None:
             console.print(part)
     for line in captured.get().splitlines():
         print(line.rstrip())
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)

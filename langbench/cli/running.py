@@ -1,12 +1,11 @@
 """`langbench run`."""
 
 import math
-import sys
 from collections.abc import Sequence
 
 import yaml
 
-from langbench.cli.output import show
+from langbench.cli.output import say, show
 from langbench.core.errors import InputError, RunFailed
 from langbench.reporting.terminal import result_table, summary_table
 from langbench.results import store
@@ -43,13 +42,13 @@ def _stored(outcome: Outcome) -> Stored:
 
 def _print_single(stored: Stored, all_metrics: bool) -> int:
     if stored.result.status == "failed":
-        _say(f"error: the run failed: {stored.result.reason}")
+        say(f"error: the run failed: {stored.result.reason}")
         return 1
     show(result_table(stored.result, all_metrics, stored.path.parent))
     if stored.skipped:
-        _say(f"skipped: {stored.path} has this run already; force=true repeats it")
+        say(f"skipped: {stored.path} has this run already; force=true repeats it")
     else:
-        _say(f"saved {stored.path}")
+        say(f"saved {stored.path}")
     return 0
 
 
@@ -61,7 +60,7 @@ def _print_sweep(outcomes: list[Outcome], is_search: bool, proves: bool) -> int:
             print(f"best validation score {best.score:.6g}: {best.label}")
         skipped = sum(each.skipped for each in stored)
         note = f"; skipped {skipped} that it had already (force=true repeats them)" if skipped else ""
-        _say(f"saved {len(stored) - skipped} results in {stored[0].path.parents[1]}{note}")
+        say(f"saved {len(stored) - skipped} results in {stored[0].path.parents[1]}{note}")
     list_failures(outcomes)
     if proves:
         prove(outcomes)
@@ -86,16 +85,12 @@ def list_failures(outcomes: Sequence[Outcome]) -> None:
     failed = [outcome for outcome in outcomes if outcome.failure is not None]
     causes = dict.fromkeys(outcome.failure for outcome in failed)
     if len(causes) == 1 and all(outcome.bad_input for outcome in outcomes):
-        _say(f"error: {failed[0].failure}")
+        say(f"error: {failed[0].failure}")
         return
     for cause in causes:
-        _say("\n  ".join([f"error: {cause}", *(outcome.label for outcome in failed if outcome.failure == cause)]))
+        say("\n  ".join([f"error: {cause}", *(outcome.label for outcome in failed if outcome.failure == cause)]))
     if failed:
-        _say(f"error: {len(failed)} of {len(outcomes)} runs failed; the same command tries them again")
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
+        say(f"error: {len(failed)} of {len(outcomes)} runs failed; the same command tries them again")
 
 
 def print_settings(command: Command) -> None:

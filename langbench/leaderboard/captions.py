@@ -48,9 +48,10 @@ def ranking(rules: Rules) -> str:
 
 def headline(rules: Rules, has_open_tasks: bool) -> str:
     """The caption of the table of all tasks."""
-    said = _seeds_values(rules)
     if rules.is_by_solved:
         said = ["A cell has the mean score of the seeds; each task's own table has every seed.", *_answers(rules)]
+    else:
+        said = _seeds_values(rules)
     said.append("Other seeds may put close scores the other way round.")
     if has_open_tasks:
         said.append(_open(rules))

@@ -1,7 +1,7 @@
 """An entry: one model's runs of a whole suite, with enough to repeat each."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer, TypeAdapter
@@ -16,7 +16,7 @@ from langbench.measuring.findings import Method
 from langbench.reporting.escaping import one_line
 from langbench.reporting.overlap import Overlap
 from langbench.results.result import MetricRow, Status
-from langbench.results.trials import distinct_trials, merit, model_changes
+from langbench.results.trials import best_setting, distinct_trials, model_changes
 from langbench.runs import trust
 from langbench.training import models
 
@@ -46,9 +46,10 @@ class Contestant(Record):
     has_rate: bool = True  # False for a learner that has no learning rate
     searched: list[str] = []  # noqa: RUF012 - its options that the trials set, which are not in `options`
 
-    def slots(self, rules: Rules, chosen: Mapping[str, int]) -> list[Slot]:
-        """Its runs, given the trial that is `chosen` on each task. A reference is not trained, so it has one trial."""
+    def slots(self, rules: Rules, runs: Sequence["Run"] = ()) -> list[Slot]:
+        """The runs that it needs, with every seed for the trial that `runs` choose. A reference has one trial."""
         trials = [0] if self.reference else distinct_trials(rules.trials, self.searched, self.has_rate)
+        chosen = {task: best_trial(runs, task) for task in rules.tasks}
         return [
             (task, trial, seed)
             for task in rules.tasks
@@ -137,7 +138,7 @@ class Entry(Document):
 
     def chosen(self, task: str) -> list[Run]:
         """Each seed's run of the trial that validation picks."""
-        trial = best_trial(run for run in self.runs if run.task == task)
+        trial = best_trial(self.runs, task)
         return [run for run in self.runs if (run.task, run.trial) == (task, trial)]
 
 
@@ -149,20 +150,13 @@ def file_name(name: str) -> str:
     return f"{slug or 'entry'}-{digest(name.encode(errors='replace'))[:8]}.json"
 
 
-def best_trial(runs: Iterable[Run]) -> int:
-    """The trial with the fewest failures, then the lowest mean validation score, then the lowest number.
-
-    Trials are compared on the seeds that they all have.
-    """
-    trials: dict[int, dict[int, Run]] = {}
+def best_trial(runs: Iterable[Run], task: str) -> int:
+    """The task's trial with the fewest failures, then the lowest mean validation score, then the lowest number."""
+    trials: dict[int, list[Run]] = {}
     for run in runs:
-        trials.setdefault(run.trial, {})[run.seed] = run
-
-    def key(trial: int) -> tuple[float, float, int]:
-        shared = [run for seed, run in trials[trial].items() if all(seed in seeds for seeds in trials.values())]
-        return *merit([run.validation_score for run in shared if run.status == "ok"], len(shared) or 1), trial
-
-    return min(trials, key=key, default=0)
+        if run.task == task:
+            trials.setdefault(run.trial, []).append(run)
+    return best_setting(dict(sorted(trials.items()))) if trials else 0
 
 
 def check_entry(entry: Entry, rules: Rules) -> None:
@@ -171,8 +165,7 @@ def check_entry(entry: Entry, rules: Rules) -> None:
         raise InputError(f"a name is 1 to 200 characters on one line, not {entry.name!r:.100}")
     if entry.suite != rules.fingerprint():
         raise InputError("it was made for another leaderboard, or under other settings than this one's suite.json")
-    trials = {task: best_trial(run for run in entry.runs if run.task == task) for task in rules.tasks}
-    if sorted(run.slot for run in entry.runs) != sorted(entry.model.slots(rules, trials)):
+    if sorted(run.slot for run in entry.runs) != sorted(entry.model.slots(rules, entry.runs)):
         raise InputError("it needs exactly one run for each task, trial and seed that the suite asks for")
     if lacking := [name for name in rules.ranked_metrics if name not in entry.metrics]:
         raise InputError(f"it lacks {lacking[0]} at version {rules.metrics[lacking[0]]}, which is ranked")

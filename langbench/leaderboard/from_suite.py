@@ -11,6 +11,7 @@ from langbench.automata.limits import current_limits
 from langbench.core.errors import InputError, Unsupported, suggest
 from langbench.core.language import all_are_members
 from langbench.core.plain import option, plain
+from langbench.core.strings import Strings
 from langbench.core.train import Train
 from langbench.leaderboard.guessing import guessed_share, scale_of
 from langbench.leaderboard.rules import Claim, Column, Rules, short_name
@@ -114,8 +115,8 @@ def _ranking(suite: Suite, tasks: Mapping[str, Task], metrics: Mapping[str, Any]
     by_reach = names_reach or (has_ladder and suite.ranking is None)
     for label, task in tasks.items():
         if by_reach and not all_are_members(task.language) and (rungs := _rungs(task)):
-            guessed = [guessed_share(task.language, task.rung(length)) for length in rungs]
-            scales[label] = {"metric": REACH, "split": LADDER, "rungs": rungs, "guessed": guessed}
+            guessed = [guessed_share(task.language, members) for members in rungs.values()]
+            scales[label] = {"metric": REACH, "split": LADDER, "rungs": list(rungs), "guessed": guessed}
             if judges_only_answers(task.language):
                 scales[label]["only_answers"] = True
         elif ranked["metric"] != REACH:
@@ -135,16 +136,14 @@ def _claim(given: Any) -> Claim:
         raise InputError(f"suite.theory: {error}") from None
 
 
-def _rungs(task: Task) -> list[int]:
-    """The rungs that have members, from the training length up; or the highest, if all members are shorter."""
-    found = []
+def _rungs(task: Task) -> dict[int, Strings]:
+    """The members of each rung that has some, from the training length up; or of the highest, if all are shorter."""
+    found = {}
     for length in task.protocol.ladder.rungs:
-        try:
-            task.rung(length)
-        except Unsupported:
-            continue
-        found.append(length)
-    return [length for length in found if length >= task.protocol.train_length] or found[-1:]
+        with suppress(Unsupported):
+            found[length] = task.rung(length)
+    counted = [length for length in found if length >= task.protocol.train_length] or list(found)[-1:]
+    return {length: found[length] for length in counted}
 
 
 def _usual_split(splits: list[str]) -> str:

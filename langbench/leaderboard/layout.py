@@ -68,12 +68,13 @@ class Layout:
 def lay_out(entries: Sequence[Entry], rules: Rules) -> Layout:
     entries, unsolved = sorted(entries, key=lambda entry: entry.name), open_tasks(entries, rules)
     titles = {task: _title(task, rules, task in unsolved) for task in rules.tasks}
+    overlaps = _overlap_notes(entries, rules)
     return Layout(
         headline=_headline(entries, titles, rules),
         tasks={title: _task_table(entries, task, rules) for task, title in titles.items()},
         ranking=captions.ranking(rules),
-        caption=" ".join([captions.headline(rules, bool(unsolved)), *_overlap_notes(entries, rules)]),
-        legend=" ".join([captions.legend(rules, bool(unsolved)), *_overlap_notes(entries, rules)]),
+        caption=" ".join([captions.headline(rules, bool(unsolved)), *overlaps]),
+        legend=" ".join([captions.legend(rules, bool(unsolved)), *overlaps]),
         task_caption=captions.each_task(rules),
         bold=captions.bold(rules),
         method=captions.method(rules),

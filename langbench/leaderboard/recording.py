@@ -1,5 +1,6 @@
 """What an entry keeps of a result."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.scales import ReachScale, SolvedScale
 from langbench.leaderboard.scores import run_score
 from langbench.reporting.overlap import overlaps_of
+from langbench.reporting.runs import learning_curve
 from langbench.results.result import Result
 
 CURVE_POINTS = 12
@@ -28,7 +30,7 @@ def with_scores(run: Run, result: Result, metrics: Sequence[str], rules: Rules) 
     """A run of the chosen trial, with what its result has of these metrics, and how it trained and failed."""
     rows = [row for row in result.metrics if row["name"] in metrics and "slice" not in row]
     training, scale = result.info.get("model", {}), rules.scales[run.task]
-    found: dict[str, Any] = {"curve": _thinned(training.get("curve", [])), "overlaps": overlaps_of(result)}
+    found: dict[str, Any] = {"curve": _thinned(learning_curve(result)), "overlaps": overlaps_of(result)}
     if ladder := result.info.get("ladder"):
         found["solved"] = {rung["length"]: rung["solved"] for rung in ladder["rungs"]}
         found["stopped"] = ladder.get("stopped") or (isinstance(scale, SolvedScale) and ladder.get("cut"))
@@ -50,10 +52,10 @@ def passed_over(run: Run, result: Result, rules: Rules) -> Run:
     return run.model_copy(update={"would_score": run_score(scored, rules)})
 
 
-def _thinned(curve: Sequence[dict[str, Any]]) -> dict[str, list[float]] | None:
+def _thinned(curve: Sequence[tuple[float, float]]) -> dict[str, list[float]] | None:
     """Evenly spaced points that end with the last. That of the untrained model would flatten the rest."""
-    points = [point for point in curve[1:] if isinstance(point["validation_loss"], float)]
+    points = [(tokens, loss) for tokens, loss in curve[1:] if math.isfinite(loss)]
     kept = points[:: -(1 + len(points) // CURVE_POINTS)][::-1]
     if len(kept) < 2:
         return None
-    return {"tokens": [p["tokens"] for p in kept], "loss": [float(f"{p['validation_loss']:.5g}") for p in kept]}
+    return {"tokens": [tokens for tokens, _ in kept], "loss": [float(f"{loss:.5g}") for _, loss in kept]}

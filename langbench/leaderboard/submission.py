@@ -61,10 +61,9 @@ class Submission:
 
     def slots(self, rules: Rules) -> list[Slot]:
         """The runs that its entry needs, which depend on the trials that its first seeds choose."""
-        slots = self.model.slots(rules, dict.fromkeys(rules.tasks, 0))
-        first = [slot for slot in slots if slot[2] in rules.first_seeds]
-        runs = [run_of(found.result, slot, 0) for slot in first for found in self.matching(slot)]
-        return self.model.slots(rules, {task: best_trial(r for r in runs if r.task == task) for task in rules.tasks})
+        first = (slot for slot in self.model.slots(rules) if slot[2] in rules.first_seeds)
+        runs = [run_of(found[-1].result, slot, 0) for slot in first if (found := self.matching(slot))]
+        return self.model.slots(rules, runs)
 
     def missing(self, rules: Rules) -> list[Slot]:
         return [slot for slot in self.slots(rules) if not self.matching(slot)]
@@ -245,7 +244,7 @@ def _entry(name: str, model: Contestant, found: Mapping[Slot, Candidate], rules:
         if metric in (*scored, *rules.ranked_metrics)
         and all(result.info.get("metric_versions", {}).get(metric) == version for result in results.values())
     ]
-    best = {task: best_trial(run for run in runs if run.task == task) for task in rules.tasks}
+    best = {task: best_trial(runs, task) for task in rules.tasks}
     runs = [_filled(run, found[run.slot], run.trial == best[run.task], metrics, rules) for run in runs]
     parts = {"model": model, "metrics": metrics, "environments": environments, "runs": runs}
     return Entry.of({"name": name, "suite": rules.fingerprint(), **parts})

@@ -56,8 +56,6 @@ def verify_run(
     run: Run, entry: Entry, rules: Rules, weights: Path | None, tolerance: float, allow_code: bool
 ) -> Verdict:
     """Score the `weights` or, without them, fit the model again."""
-    from langbench.networks.weights import read_network
-
     settings, task = settings_of(run, entry, rules), rules.tasks[run.task]
     result, predictor = rerun(settings, allow_code, weights=weights)
     again = run_of(result, run.slot, run.environment)
@@ -84,11 +82,18 @@ def verify_run(
         language = settings.load_language()
         moved += _proof_changes(run, result, language, predictor)
         moved += _counterexample_changes(run, again, result, language, predictor) if predictor is not None else []
-    if weights is not None and (network := read_network(weights)) is not None:
-        moved += changes({"the seed of its weights": run.seed}, {"the seed of its weights": network["seed"]})
+    if weights is not None:
+        moved += _seed_changes(run, weights)
     elsewhere = list(changes(entry.environments[run.environment], comparison.environment(result)))
     digests = None, result.model["digest"], code_digest(result.model)
     return Verdict(moved, elsewhere, entry.model.digest not in digests, unchecked)
+
+
+def _seed_changes(run: Run, weights: Path) -> Iterator[Change]:
+    from langbench.networks.weights import read_network
+
+    if (network := read_network(weights)) is not None and network["seed"] != run.seed:
+        yield Change("the seed of its weights", run.seed, network["seed"])
 
 
 def _proof_changes(run: Run, result: Result, language: Language, predictor: Fitted | None) -> Iterator[Change]:

@@ -11,7 +11,7 @@ from langbench.reporting.labels import spelt
 from langbench.reporting.names import Names
 from langbench.reporting.settings import is_under, signature, with_recipe, without
 from langbench.reporting.statistics import Estimate, over_seeds
-from langbench.results.trials import INCOMPARABLE, are_validated_alike, merit
+from langbench.results.trials import INCOMPARABLE, are_validated_alike, best_setting
 
 
 def select(tasks: Sequence[Task], keys: Sequence[str]) -> tuple[list[Task], list[str]]:
@@ -26,7 +26,7 @@ def select(tasks: Sequence[Task], keys: Sequence[str]) -> tuple[list[Task], list
             if obstacle := _obstacle(rivals):
                 warnings.append(f"every setting of {rivals[0].model['name']} on {task.label} is kept: {obstacle}")
             else:
-                losers |= set(rivals) - {_best(rivals)}
+                losers |= set(rivals) - {best_setting({group: group.runs for group in rivals})}
         kept, dropped = [g for g in task.groups if g not in losers], [g for g in task.groups if g in losers]
         chosen.append(replace(task, groups=kept, set_aside=dropped))
     return chosen, warnings
@@ -58,17 +58,6 @@ def family_labels(found: Sequence[Sequence[Group]], keys: Sequence[str], names: 
 def validation(group: Group) -> Estimate | None:
     scores = [score for run in group.finished if (score := run.validation_score) is not None]
     return over_seeds(scores) if scores and len(scores) == len(group.finished) else None
-
-
-def _best(rivals: Sequence[Group]) -> Group:
-    """Judged on the seeds that they all have, if there are any: a suite may run its other seeds only for the best."""
-    shared = set.intersection(*({run.seed for run in group.runs} for group in rivals))
-
-    def key(group: Group) -> tuple[float, float]:
-        runs = [run for run in group.runs if run.seed in shared] or group.runs
-        return merit([run.validation_score for run in runs if run.status == "ok"], len(runs))
-
-    return min(rivals, key=key)
 
 
 def _obstacle(rivals: Sequence[Group]) -> str | None:

@@ -2,12 +2,24 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from langbench.core.train import OPTIMISER, is_guided
 
 INCOMPARABLE = "guided training has another validation loss than the rest"
 MODEL = "model."  # starts the keys of a trial that are a model's options; the others are `train`'s
+K = TypeVar("K")
+
+
+class Validated(Protocol):
+    """A run, as a result or in an entry."""
+
+    @property
+    def seed(self) -> int: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def validation_score(self) -> float | None: ...
 
 
 def train_changes(trial: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,3 +65,17 @@ def merit(validation_scores: Sequence[float | None], runs: int) -> tuple[float, 
     """
     scores = [math.inf if score is None else score for score in validation_scores]
     return 1 - len(scores) / runs, sum(scores) / len(scores) if scores else math.inf
+
+
+def best_setting(runs: Mapping[K, Sequence[Validated]]) -> K:
+    """The first with the best `merit`, on the seeds that they all have if there are any.
+
+    A suite may run its other seeds only for the best.
+    """
+    shared = set.intersection(*({run.seed for run in own} for own in runs.values()))
+
+    def key(setting: K) -> tuple[float, float]:
+        own = [run for run in runs[setting] if run.seed in shared] or runs[setting]
+        return merit([run.validation_score for run in own if run.status == "ok"], len(own))
+
+    return min(runs, key=key)

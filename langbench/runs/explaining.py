@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_low, mode
 
@@ -45,6 +45,7 @@ class _Explainer:
     network: StoredNetwork
     spec: RunSpec
     result: Result
+    notes: list[str] = field(default_factory=list)
 
     def explanation(self) -> Explanation:
         target, *others = self.labels
@@ -74,10 +75,6 @@ class _Explainer:
             },
             notes=self.notes,
         )
-
-    @cached_property
-    def notes(self) -> list[str]:
-        return []
 
     @cached_property
     def sets(self) -> dict[str, Strings]:
@@ -163,7 +160,8 @@ class _Explainer:
         return self.parts[name] & ((self.positions > self.result.train_length) | (name == "short"))
 
     def _scored(self, target: str) -> dict[str, Bools]:
-        return {name: self._counted(target) & self._late(name) for name in self.sets}
+        counted = self._counted(target)
+        return {name: counted & self._late(name) for name in self.sets}
 
     def _shares(self, is_right: Bools, target: str) -> Shares:
         return NO_SHARES | {name: _mean(is_right, rows) for name, rows in self._scored(target).items()}

@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 import langbench
-from langbench.cli.main import main
 from langbench.leaderboard.board import open_board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.hub import files_to_publish
 from langbench.training.trainer import Trainer
+from support import run_in
 
 SUITE = {
     "languages": ["tomita4"],
@@ -39,11 +39,7 @@ FILE = BOARD / "entries" / "gru.json"
 def entered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("entered")
     (folder / "own.yaml").write_text(yaml.safe_dump(SUITE))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setattr("sys.argv", ["langbench", *ENTER])
-        with pytest.raises(SystemExit, match="0"):
-            main()
+    run_in(folder, ENTER)
     return folder
 
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 import langbench
 from langbench.cli import output
-from langbench.cli.main import main
 from langbench.leaderboard.board import open_board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.from_suite import rules_of
@@ -23,6 +22,7 @@ from langbench.leaderboard.scales import AccuracyScale, KLScale, ReachScale, Sol
 from langbench.leaderboard.scores import open_tasks, ranked_learners
 from langbench.tasks.protocol import protocol_settings
 from langbench.tasks.task import Task
+from support import run_in
 
 TABLE = "ngram n=2 forbidden=0"
 SUITE = {
@@ -48,12 +48,8 @@ def climbed(tmp_path_factory):
     """A folder with climb.yaml, its results and its board."""
     folder = tmp_path_factory.mktemp("climbed")
     (folder / "climb.yaml").write_text(yaml.safe_dump(SUITE, sort_keys=False))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        for command in "run suite=climb.yaml hydra/launcher=basic", "leaderboard add results --suite climb.yaml":
-            patch.setattr("sys.argv", ["langbench", *command.split()])
-            with pytest.raises(SystemExit, match="0"):
-                main()
+    commands = "run suite=climb.yaml hydra/launcher=basic", "leaderboard add results --suite climb.yaml"
+    run_in(folder, *map(str.split, commands))
     return folder
 
 

@@ -144,7 +144,8 @@ class Reader:
                 self.modules[path] = Module(path, read_lines(path))
             return self.modules[path]
         if source not in self.modules:
-            if (library := files("lark") / "grammars" / f"{source}.lark") not in (files("lark") / "grammars").iterdir():
+            shipped = files("lark") / "grammars"
+            if (library := shipped / f"{source}.lark") not in shipped.iterdir():
                 raise InputError(f"Lark has no library {source!r}; a file beside this one is written .{source}")
             self.modules[source] = Module(module.path, library.read_text("utf-8").splitlines(), line)
             if source == "common":

@@ -63,10 +63,11 @@ def _weights_first(statements: Sequence[Statement], path: str | Path) -> Iterato
             raise InputError(
                 f"{path}, line {line}: a rule is a weight, a left side and a right side, not {text[:40]!r}"
             )
-        left, right = split_at_arrow(" ".join(words)) or (words[0], " ".join(words[1:]))
+        at_arrow = split_at_arrow(" ".join(words))
+        left, right = at_arrow or (words[0], " ".join(words[1:]))
         if not right.strip() and "#" in whole:
             raise InputError(f"{path}, line {line}: # starts a comment where the weight is first, so it is no symbol")
-        if split_at_arrow(" ".join(words)) and "|" in right.split():
+        if at_arrow and "|" in right.split():
             raise InputError(f"{path}, line {line}: give each alternative its own line, with its own weight")
         yield Written(line, left, right.split(), weight)
 
