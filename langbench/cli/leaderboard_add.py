@@ -8,7 +8,7 @@ from pathlib import Path
 from langbench.cli.leaderboard_show import print_entries
 from langbench.core.errors import InputError, suggest
 from langbench.leaderboard import outputs
-from langbench.leaderboard.board import ENTRIES, HOME, RULES, Board, official_boards, open_board
+from langbench.leaderboard.board import ENTRIES, HOME, RULES, Board, official_boards, official_entries, open_board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.from_suite import REACH, rules_of
 from langbench.leaderboard.rules import short_name
@@ -97,7 +97,8 @@ def _chosen(found: Sequence[Submission], board: Board, models: Sequence[str]) ->
     if not found:
         raise InputError(f"no {FILE} there can be read")
     meant = [one for one in found if one.is_meant(board.rules)]
-    named = [(name_of(one, board.rules), one) for one in meant or found]
+    official = official_entries(board.rules).values()
+    named = [(name_of(one, board.rules, official), one) for one in meant or found]
     chosen = []
     for wanted in dict.fromkeys(models):
         matches = [pair for pair in named if pair[0] == wanted] or [p for p in named if p[1].model.name == wanted]
@@ -150,12 +151,8 @@ def _enter(entries: Sequence[Entry], weights: Mapping[str, Path], board: Board, 
 
 def _official_entries(board: Board) -> dict[str, Entry]:
     """Those of the official board that this one is a copy of."""
-    folder = official_boards().get(board.rules.name)
-    if folder is None or folder.resolve() == board.folder.resolve():
-        return {}
-    official = open_board(folder)
-    is_copy = official.rules.fingerprint() == board.rules.fingerprint()
-    return {entry.name: entry for entry in official.entries()} if is_copy else {}
+    is_official = board.folder.resolve() in {folder.resolve() for folder in official_boards().values()}
+    return {} if is_official else official_entries(board.rules)
 
 
 def _verb(entry: Entry, board: Board, replace: bool, official: Entry | None, owed: Entry | None) -> str:

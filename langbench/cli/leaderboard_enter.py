@@ -9,10 +9,14 @@ from statistics import fmean
 from langbench.cli import leaderboard_add, running
 from langbench.cli.leaderboard_show import print_entries
 from langbench.cli.output import say
+from langbench.core.capabilities import offers
 from langbench.core.errors import InputError
-from langbench.leaderboard.entries import Entry
+from langbench.core.files import located
+from langbench.leaderboard.board import official_entries
+from langbench.leaderboard.entries import Contestant, Entry, check_size
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.submission import Submission, name_of, submissions
+from langbench.loading import recipes
 from langbench.results.result import Result
 from langbench.runs.suites import load_suite
 from langbench.sweeps.composing import compose_first
@@ -20,6 +24,8 @@ from langbench.sweeps.jobs import Outcome
 from langbench.sweeps.sweep import run_sweep
 from langbench.sweeps.words import Command, translate
 from langbench.sweeps.workers import how_many
+from langbench.training import models
+from langbench.training.architecture import Architecture
 
 FREE = "model", "device", "results", "force", "hydra"  # the keys that a board leaves to its user
 
@@ -38,8 +44,10 @@ def enter(
         return 1
     board = leaderboard_add.board_for(suite, folder, list(results.values()))
     others = leaderboard_add.entries_of(board)
-    found = _print_preview(results, others, board.rules, name)
-    name = name or name_of(found, board.rules)
+    found, *_ = submissions(results.items(), board.rules)
+    name = name or name_of(found, board.rules, official_entries(board.rules).values())
+    _check_sizes(found.model, board.rules)
+    _print_preview(found, name, others, board.rules)
     if not replaces and any(entry.name == name for entry in others):
         say(f"warning: the board has an entry named {name!r}; unless this is the same, adding it needs --replace")
     say(_estimate(found, board.rules, command))
@@ -80,11 +88,22 @@ def _results(outcomes: Sequence[Outcome]) -> dict[Path, Result]:
     return {each.path: each.result for each in stored} if len(stored) == len(outcomes) else {}
 
 
-def _print_preview(results: dict[Path, Result], others: Sequence[Entry], whole: Rules, name: str | None) -> Submission:
+def _check_sizes(model: Contestant, rules: Rules) -> None:
+    """Refuse now a trial that `add` would refuse for its size, after all the runs."""
+    from langbench.training.sizing import parameters_of
+
+    for task, trial in dict.fromkeys(slot[:2] for slot in model.slots(rules)):
+        made = models.model(model.name, **model.options_in(rules.trials[trial]))
+        if offers(made, Architecture):
+            alphabet = recipes.language(rules.tasks[task].name, **rules.tasks[task].options).alphabet
+            with located(rules.slot_name(task, trial, rules.seeds[0])):
+                check_size(parameters_of(made, len(alphabet) + 1), model, rules)
+
+
+def _print_preview(found: Submission, name: str, others: Sequence[Entry], whole: Rules) -> None:
     """The model's first trial beside the entries' chosen ones, all on the first seed."""
     rules = whole.model_copy(update={"seeds": whole.seeds[:1], "trials": whole.trials[:1]})
-    found, *_ = submissions(results.items(), rules)
-    own = found.entry(f"{name or name_of(found, rules)} (preview)", rules)
+    own = found.entry(f"{name} (preview)", rules)
 
     def first_seed(entry: Entry) -> Entry:
         runs = [run for task in rules.tasks for run in entry.chosen(task) if run.seed in rules.seeds]
@@ -93,7 +112,6 @@ def _print_preview(results: dict[Path, Result], others: Sequence[Entry], whole: 
     print_entries([own, *map(first_seed, others)], rules)
     tuned = " The row marked (preview) has the first trial, and any others their best." if len(whole.trials) > 1 else ""
     print(f"This preview has seed {rules.seeds[0]} alone.{tuned}\n", flush=True)
-    return found
 
 
 def _estimate(found: Submission, rules: Rules, command: Command) -> str:

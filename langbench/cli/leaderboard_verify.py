@@ -1,14 +1,17 @@
 """`langbench leaderboard verify`."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
+from langbench.cli.output import say
 from langbench.cli.rerunning import print_changes
 from langbench.core.errors import InputError, suggest
 from langbench.core.files import located
-from langbench.leaderboard.board import Board
+from langbench.leaderboard.board import Board, official_entries
 from langbench.leaderboard.documents import Edited
 from langbench.leaderboard.entries import Entry, Run, file_name
 from langbench.leaderboard.verification import Verdict, verify_run
@@ -55,42 +58,82 @@ class Check:
 
 
 def verify(boards: Sequence[Board], choice: Choice, check: Check) -> int:
-    """An entry that cannot be run does not stop the others."""
+    """An entry that cannot be run does not stop the others.
+
+    Few official runs come with their weights. The rest are passed over, unless no run that was chosen has any.
+    """
     choice.check(boards)
-    matches: list[bool] = []
-    tolerances: set[float] = set()
-    edited = refused = unchecked = 0
+    tally, not_kept = Tally(check), []
     for board in boards:
+        official = cache(partial(official_entries, board.rules))
         for path in choice.files(board):
-            try:
+            with tally.counting_faults():
                 entry = board.read_entry(path)
                 for run in choice.runs(entry):
                     weights = None if check.retrain else board.weights_of(run)
-                    if run.weights and not (weights or check.retrain):
-                        unchecked += 1
-                        continue
-                    usual = ANOTHER_CPU if weights else TOLERANCE
-                    tolerances.add(tolerance := usual if check.tolerance is None else check.tolerance)
-                    with located(path):
-                        verdict = verify_run(run, entry, board.rules, weights, tolerance, check.allow_code)
-                    matches.append(_report(verdict, run, entry, board, weights is None))
-            except Edited as error:
-                print(one_line(str(error)))
-                edited += 1
-            except InputError as error:
-                print(f"error: {one_line(str(error))}", file=sys.stderr)
-                refused += 1
-    if not (matches or edited or refused or unchecked):
-        raise InputError("there are no such runs to verify")
-    others = {"edited entries": edited, "entries not verified": refused, "runs whose weights are not here": unchecked}
-    counts = "".join(f"; {kind}: {count}" for kind, count in others.items() if count)
-    within = f" within {max(tolerances):g}" if tolerances else ""
-    print(f"{sum(matches)} of {len(matches)} runs match{within}{counts}")
-    if edited or not all(matches):
-        return 1
-    if unchecked:
-        print(f"error: the board lacks the weights of {unchecked} runs; --retrain trains them again", file=sys.stderr)
-    return 2 if refused or unchecked else 0
+                    if weights or check.retrain or not run.weights:
+                        tally.verify(run, entry, board, weights)
+                    elif entry == official().get(entry.name):
+                        not_kept.append((run, entry, board))
+                    else:
+                        tally.lost += 1
+    if not_kept and not (tally.has_scored_weights or tally.lost):
+        say(f"the weights of these {len(not_kept)} official runs are not here, so they are trained again")
+        while not_kept:
+            with tally.counting_faults():
+                tally.verify(*not_kept.pop(0), weights=None)
+    return tally.conclude(len(not_kept))
+
+
+@dataclass
+class Tally:
+    """Verifies runs, and counts the outcomes."""
+
+    check: Check
+    matches: list[bool] = field(default_factory=list)
+    tolerances: set[float] = field(default_factory=set)
+    has_scored_weights: bool = False
+    edited: int = 0
+    refused: int = 0
+    lost: int = 0  # runs whose weights should be here
+
+    def verify(self, run: Run, entry: Entry, board: Board, weights: Path | None) -> None:
+        usual = ANOTHER_CPU if weights else TOLERANCE
+        self.tolerances.add(tolerance := usual if self.check.tolerance is None else self.check.tolerance)
+        self.has_scored_weights |= weights is not None
+        with located(board.path_of(entry)):
+            verdict = verify_run(run, entry, board.rules, weights, tolerance, self.check.allow_code)
+        self.matches.append(_report(verdict, run, entry, board, weights is None))
+
+    @contextmanager
+    def counting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Edited as error:
+            print(one_line(str(error)))
+            self.edited += 1
+        except InputError as error:
+            print(f"error: {one_line(str(error))}", file=sys.stderr)
+            self.refused += 1
+
+    def conclude(self, passed_over: int) -> int:
+        """Print the counts. Returns the exit code."""
+        if not (self.matches or self.edited or self.refused or self.lost):
+            raise InputError("there are no such runs to verify")
+        others = {
+            "edited entries": self.edited,
+            "entries not verified": self.refused,
+            "runs whose weights are not here": self.lost,
+            "official runs that only --retrain can check": passed_over,
+        }
+        counts = "".join(f"; {kind}: {count}" for kind, count in others.items() if count)
+        within = f" within {max(self.tolerances):g}" if self.tolerances else ""
+        print(f"{sum(self.matches)} of {len(self.matches)} runs match{within}{counts}")
+        if self.edited or not all(self.matches):
+            return 1
+        if self.lost:
+            say(f"error: the board lacks the weights of {self.lost} runs; --retrain trains them again")
+        return 2 if self.refused or self.lost else 0
 
 
 def _report(verdict: Verdict, run: Run, entry: Entry, board: Board, was_fitted: bool) -> bool:

@@ -46,6 +46,7 @@ PROTOCOL: dict[str, Any] = {
     "departures": [],
     "ladder": {"first": 10, "top": 1280, "strings": 200, "solved": 0.95},
     "validation_lengths": None,
+    "validation_ladder": False,
     "layout": "auto",
     "string_column": None,
     "label_column": None,

@@ -91,3 +91,12 @@ def official_boards() -> dict[str, Path]:
     """The folders of the leaderboards that come with langbench, by name."""
     home = Path(str(files("langbench.official")))
     return {path.parent.name: path.parent for path in sorted(home.glob(f"*/{RULES}"))}
+
+
+def official_entries(rules: Rules) -> dict[str, Entry]:
+    """The entries of the official board that has these rules, by name. There are none if no board has."""
+    if (folder := official_boards().get(rules.name)) is None:
+        return {}
+    official = open_board(folder)
+    is_same = official.rules.fingerprint() == rules.fingerprint()
+    return {entry.name: entry for entry in official.entries()} if is_same else {}

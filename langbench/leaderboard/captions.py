@@ -137,8 +137,8 @@ def method(rules: Rules) -> list[str]:
     said.append(budget(rules))
     if len(rules.trials) > 1:
         trials = " or ".join(rules.trial_name(trial) or "the defaults" for trial in range(len(rules.trials)))
-        first = series(list(map(str, rules.first_seeds)))
-        score = "the mean validation score" if rules.trial_seeds is None else f"the validation score of seed {first}"
+        first = seeds(rules.first_seeds)
+        score = "the mean validation score" if rules.trial_seeds is None else f"the validation score of {first}"
         said.append(f"On each task, {score} picks {trials}. Test scores play no part in that.")
     if "reach" in rules.ranked_metrics:
         said += [
@@ -192,6 +192,10 @@ def help_note(rules: Rules) -> str:
 def series(names: Sequence[str]) -> str:
     """a, b and c."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def seeds(numbers: Sequence[int]) -> str:
+    return f"{'seeds' if len(numbers) > 1 else 'seed'} {series(list(map(str, numbers)))}"
 
 
 def _scoring(rules: Rules) -> list[str]:

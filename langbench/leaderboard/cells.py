@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from langbench.core.plain import measured
+from langbench.leaderboard import captions
 from langbench.leaderboard.entries import Entry, Run
 from langbench.leaderboard.rules import Claim, Column, Rules
 from langbench.leaderboard.scales import ROUNDING, KLScale, ReachScale
@@ -130,7 +131,7 @@ def spread_of_trials(entry: Entry, task: str, rules: Rules) -> str:
         by_trial.setdefault(run.trial, []).append(run_score(run, rules) if run.would_score is None else run.would_score)
     scores = {number: fmean(each) for number, each in by_trial.items()}
     worst, best, chosen = min(scores.values()), max(scores.values()), scores[entry.chosen(task)[0].trial]
-    seeds = "" if rules.first_seeds == rules.seeds else f" on seed {', '.join(map(str, rules.first_seeds))}"
+    seeds = "" if rules.first_seeds == rules.seeds else f" on {captions.seeds(rules.first_seeds)}"
     return f"{rounded(worst)} to {rounded(best)}{seeds} (chosen: {rounded(chosen)})"
 
 

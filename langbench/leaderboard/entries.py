@@ -48,7 +48,8 @@ class Contestant(Record):
 
     def slots(self, rules: Rules, runs: Sequence["Run"] = ()) -> list[Slot]:
         """The runs that it needs, with every seed for the trial that `runs` choose. A reference has one trial."""
-        trials = [0] if self.reference else distinct_trials(rules.trials, self.searched, self.has_rate)
+        options = [*self.options, *self.searched]
+        trials = [0] if self.reference else distinct_trials(rules.trials, options, self.has_rate)
         chosen = {task: best_trial(runs, task) for task in rules.tasks}
         return [
             (task, trial, seed)
@@ -176,7 +177,8 @@ def check_entry(entry: Entry, rules: Rules) -> None:
     for run in entry.runs:
         with located(rules.slot_name(*run.slot)):
             _check_run(run, entry, rules, run.slot in chosen)
-            _check_size(run, entry.model, rules)
+            if run.status == "ok":
+                check_size(run.parameters, entry.model, rules)
 
 
 def _check_model(model: Contestant) -> None:
@@ -206,14 +208,15 @@ def _check_run(run: Run, entry: Entry, rules: Rules, is_scored: bool) -> None:
         raise InputError("a row is there twice, or is not among the entry's metrics")
 
 
-def _check_size(run: Run, model: Contestant, rules: Rules) -> None:
-    if rules.parameters is None or model.reference or model.is_unsized_in(rules) or run.status != "ok":
+def check_size(parameters: int | None, model: Contestant, rules: Rules) -> None:
+    """Refuse a network that is too far above the budget."""
+    if rules.parameters is None or model.reference or model.is_unsized_in(rules):
         return
-    if run.parameters is None and {"hidden_size", "parameters"} & model.options.keys():
+    if parameters is None and {"hidden_size", "parameters"} & model.options.keys():
         raise InputError("it has a size option, but no count of parameters")
     allowance = NEAREST_ALLOWANCE if model.options.get("parameters") == rules.parameters else ALLOWANCE
-    if (run.parameters or 0) > rules.parameters * (1 + allowance):
+    if (parameters or 0) > rules.parameters * (1 + allowance):
         raise InputError(
-            f"{run.parameters:,} parameters are more than {allowance:.0%} above the budget of {rules.parameters:,}; "
+            f"{parameters:,} parameters are more than {allowance:.0%} above the budget of {rules.parameters:,}; "
             "run it smaller, as with a lower model.parameters"
         )

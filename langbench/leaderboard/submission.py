@@ -133,9 +133,12 @@ def _key(model: Contestant, by_code: bool = True) -> str:
     return json.dumps(model.model_dump() | {"name": name, "digest": model.digest if by_code else None}, sort_keys=True)
 
 
-def name_of(submission: Submission, rules: Rules) -> str:
-    """A model's name, with the options that are not defaults, but for the suite's own budget of parameters."""
+def name_of(submission: Submission, rules: Rules, official: Iterable[Entry]) -> str:
+    """That of the model's `official` entry; or its own, with the options that are neither defaults nor the budget."""
     model, unusual = submission.model, changed_options("model", submission.candidates[0].result.model)
+    for entry in official:
+        if (entry.model.name, entry.model.options) == (model.name, model.options):
+            return entry.name
     if "optimizer" not in rules.train and "train_loops" in model.options:  # the board's entries had the earlier frame
         earlier = {key: value for key, value in old_defaults.of_framed(model.name).items() if key in model.options}
         unusual = {key: value for key, value in unusual.items() if key not in earlier}

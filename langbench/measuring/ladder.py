@@ -1,6 +1,7 @@
 """Climbing the ladder of lengths, until the model solves almost nothing."""
 
 import os
+from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
@@ -10,12 +11,15 @@ from langbench.core.errors import TRACEBACK, TooLarge, Unsupported, message_of
 from langbench.core.language import all_are_members
 from langbench.core.metric import Climb, ReadsLadder
 from langbench.core.predictor import Predicts
+from langbench.core.strings import Strings
 from langbench.measuring.causality import CausalityCheck, NotCausal
 from langbench.measuring.findings import LADDER, LadderReport, MetricRow, Rung
 from langbench.measuring.scorer import NO_PROBABILITIES, NOTHING_ILLEGAL, Scorer, row_of
+from langbench.tasks.protocol import Ladder
 from langbench.tasks.task import Task
 
 HOPELESS = 0.05  # the share solved under which a climb ends
+BEYOND_GUESSING = 0.5  # the same on validation, where rung after rung of lucky guesses must not add up
 
 
 def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[list[MetricRow], LadderReport | None]:
@@ -27,7 +31,7 @@ def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[
     if all_are_members(task.language) and all(metrics[name].needs_nonmembers for name in readers):
         report, climb = None, Climb(None, 0, NOTHING_ILLEGAL)
     elif offers(scorer.predictor, Predicts):
-        report = _climb(scorer, task, causality)
+        report = _climb(scorer, task.protocol.ladder, task.rung, causality, HOPELESS)
         climb = _summary(report, task.protocol.ladder.solved)
     else:
         report, climb = None, Climb(None, 0, NO_PROBABILITIES)
@@ -37,10 +41,20 @@ def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[
     return rows, report
 
 
-def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderReport:
+def unsolved_on_validation(scorer: Scorer, task: Task, causality: CausalityCheck) -> float:
+    """One less the mean share solved of the validation ladder's rungs. It is 0 where no string can be wrong."""
+    if all_are_members(task.language) or not offers(scorer.predictor, Predicts):
+        return 0.0
+    ladder: Ladder = task.protocol.ladder
+    report = _climb(scorer, ladder, task.validation_rung, causality, BEYOND_GUESSING)
+    return 1 - sum(rung["solved"] for rung in report["rungs"]) / len(ladder.rungs)
+
+
+def _climb(
+    scorer: Scorer, ladder: Ladder, draw: Callable[[int], Strings], causality: CausalityCheck, hopeless: float
+) -> LadderReport:
     """It goes on past a failed rung, to show how fast the model decays."""
     rungs: list[Rung] = []
-    ladder = task.protocol.ladder
 
     def report(stopped: str | None = None, is_fault: bool = False) -> LadderReport:
         has_failed = any(rung["solved"] < ladder.solved for rung in rungs)
@@ -53,10 +67,12 @@ def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderRepor
 
     for length in ladder.rungs:
         try:
-            members = task.rung(length)
+            members = draw(length)
         except TooLarge as error:
             return report(f"at {length}, {error}")
         except Unsupported:  # no member has these lengths
+            continue
+        if not len(members):
             continue
         try:
             solved = scorer.solved(members)
@@ -80,7 +96,7 @@ def _climb(scorer: Scorer, task: Task, causality: CausalityCheck) -> LadderRepor
                 digest=members.digest(),
             )
         )
-        if solved < min(HOPELESS, ladder.solved):
+        if solved < min(hopeless, ladder.solved):
             break
     return report()
 

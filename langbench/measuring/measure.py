@@ -17,7 +17,7 @@ from langbench.measuring.bottleneck import least_width
 from langbench.measuring.causality import CausalityCheck
 from langbench.measuring.exact import find_pairs
 from langbench.measuring.findings import Counterexample, Excused, LadderReport, MetricRow, ScoringNotes, SearchReport
-from langbench.measuring.ladder import ladder_rows
+from langbench.measuring.ladder import ladder_rows, unsolved_on_validation
 from langbench.measuring.scorer import Scorer
 from langbench.measuring.search.driver import search
 from langbench.measuring.threshold import choose_threshold
@@ -63,6 +63,8 @@ def measure(
         scoring["excused"] = Excused(
             below=scorer.excused_below, symbols=[symbols[y] for y in sorted(scorer.excused_ids)]
         )
+    if feed.protocol.validation_ladder and validated is not None:
+        validated += unsolved_on_validation(scorer, feed.task, causality)
     width = least_width(feed.language)
     return Measurement(climbed + rows, scoring, twins, validated, width, counterexample, report, ladder)
 
@@ -102,7 +104,7 @@ def _search(
 
 
 def validation_score(predictor: Fitted, feed: Feed) -> float | None:
-    """What tuning may look at; lower is better. The cross-entropy a token or, for a classifier, the share of errors.
+    """The cross-entropy a token on the validation strings or, for a classifier, the share of errors.
 
     Args:
         predictor: The fitted model. If it has no answer for the validation strings, the score is None.

@@ -42,6 +42,10 @@ def training_help(train: Mapping[str, Any], protocol: Mapping[str, Any], info: I
     if lengths and lengths[1] > max(protocol.get("train_length", 0), seen["max"] if seen else 0):
         text = f"validated on lengths {lengths[0]}-{lengths[1]}, beyond those of training"
         given.append(Help(f"validated to {lengths[1]}", text))
+    if protocol.get("validation_ladder"):
+        top = protocol["ladder"]["top"]
+        text = f"the validation score, which picks among settings, counts other strings of up to {top} symbols"
+        given.append(Help(f"validated to {top}", text))
     return given
 
 

@@ -59,7 +59,7 @@ def rescore(
             return Stored(earlier, store.folder_of(earlier, results) / FILE, skipped=True)
         result, predictor = run(spec, identity=identity, context=RunContext(trained=weights))
         if was_trained:
-            if model == settings.model:
+            if model == settings.model and not protocol["validation_ladder"]:  # with which a new ladder moves it
                 check_validation_score(old, result.validation_score)
             _carry_training(old, result)
         store.save(result, predictor, results)

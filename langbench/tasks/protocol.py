@@ -78,6 +78,7 @@ class Protocol:
     departures: tuple[str, ...] = ()  # from the published protocol that a preset follows
     ladder: Any = field(default_factory=Ladder)  # a Ladder, or None for no `reach`
     validation_lengths: tuple[int, int] | None = None  # whole strings of this window, in place of training's
+    validation_ladder: bool = False  # whether the validation score also counts what is solved on a ladder of its own
     layout: Layout = "auto"  # these four say how to read files of strings, where that is not plain from them
     string_column: str | None = None
     label_column: str | None = None
@@ -97,6 +98,8 @@ class Protocol:
                 raise InputError("give protocol.validation_lengths or protocol.validation_file, not both")
         if not (self.ladder is None or isinstance(self.ladder, Ladder)):
             vars(self).update(ladder=options.build(Ladder, self.ladder, "protocol.ladder"))
+        if self.validation_ladder and self.ladder is None:
+            raise InputError("protocol.validation_ladder takes its lengths from protocol.ladder, which is null")
         ends = [self.bins] if isinstance(self.bins, int) else self.bins
         if ends is not None and not (ends and all(low < high for low, high in pairwise([0, *ends]))):
             raise InputError(f"protocol.bins must be a width above 0, or a list of rising lengths, not {self.bins}")

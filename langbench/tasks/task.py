@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from langbench.automata.limits import check_limit
 from langbench.core.errors import InputError
 from langbench.core.language import Language, sample_cut
-from langbench.core.strings import Strings, encoded, in_batches
+from langbench.core.strings import Strings, encoded, in_batches, joined
 from langbench.loading import options
 from langbench.tasks.hard_negatives import NEAR_MISS
 from langbench.tasks.protocol import Protocol, stream
@@ -46,8 +48,17 @@ class Task:
 
     def rung(self, length: int) -> Strings:
         """The members of one rung of the ladder. Raises `Unsupported` if none can be drawn."""
+        return self._drawn_for_rung(length, "rung")
+
+    def validation_rung(self, length: int) -> Strings:
+        """Other members of that rung's lengths, less any that are test strings. So there may be none."""
+        drawn = self._drawn_for_rung(length, "validation rung")
+        tested = joined([self.rung(length), *(test.members for test in self.tests)])
+        return drawn[~np.isin(drawn.hashes(), tested.hashes())]
+
+    def _drawn_for_rung(self, length: int, purpose: str) -> Strings:
         assert self.protocol.ladder is not None
-        rng, window = stream(self.protocol.seed, f"rung {length}"), (length // 2 + 1, length)
+        rng, window = stream(self.protocol.seed, f"{purpose} {length}"), (length // 2 + 1, length)
         return encoded(self.language.alphabet, self.language.sample(self.protocol.ladder.strings, rng, window))
 
     @cached_property

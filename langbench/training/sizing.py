@@ -43,6 +43,12 @@ def hidden_size_of(model: Architecture, vocab_size: int) -> int | None:
     return size
 
 
+def parameters_of(model: Architecture, vocab_size: int) -> int:
+    """How many the model has, at the width that it would be built at."""
+    with warnings.catch_warnings(action="ignore"):
+        return _count(model, vocab_size, hidden_size_of(model, vocab_size) or 0)
+
+
 def _count(model: Architecture, vocab_size: int, size: int) -> int:
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         module = model.build(vocab_size, size)

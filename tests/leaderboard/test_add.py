@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from langbench.cli import leaderboard_add, leaderboards
-from langbench.leaderboard import outputs
+from langbench.leaderboard import board, outputs
 from langbench.leaderboard.entries import file_name
 from support import ROOT
 
@@ -198,7 +198,7 @@ def test_two_adds_at_once_lose_no_entry(desk, monkeypatch):
 def official(desk, monkeypatch):
     """The tiny suite has an official board, with every model but the GRU."""
     desk.add("--board", "shipped", "--model", "oracle", "--model", "uniform", "--model", "ngram")
-    for module in leaderboard_add, leaderboards:
+    for module in leaderboard_add, leaderboards, board:
         monkeypatch.setattr(module, "official_boards", lambda: {"tiny": Path("shipped")})
     return lambda *words: desk.cli("leaderboard", "add", "results", "--suite", "tiny", *words)
 
@@ -222,6 +222,11 @@ def test_only_runs_of_the_same_model_displace_an_official_entry_unasked(desk, of
     desk.change_results("ngram-*", lambda result: result["metrics"][0].update(value=0.5))
     assert "--replace" in official("--model", "ngram").err
     assert Path("shipped/entries/ngram.json").read_bytes() == shipped
+
+
+def test_runs_of_an_official_model_take_its_name(desk, official):
+    desk.add("--board", "shipped", "--model", "gru", "--name", "the control")
+    assert "unchanged the control" in official("--model", "gru").out
 
 
 class Killed(BaseException):

@@ -150,6 +150,34 @@ def test_weights_that_are_missing_or_edited_are_not_taken_on_trust(cli, board):
     assert cli("leaderboard", "verify", "--seed", 2).code == 1
 
 
+def test_an_official_entry_is_checked_on_the_weights_that_come_with_it(cli, board, monkeypatch):
+    monkeypatch.setattr("langbench.leaderboard.board.official_boards", lambda: {"own": Path("shipped")})
+    board.weights_of(board.entries()[0].chosen("tomita4")[1]).unlink()
+    shutil.copytree(BOARD, "shipped")
+    ran = cli("leaderboard", "verify", "--seed", 1, "--seed", 2)
+    assert ran.code == 0
+    assert "1 of 1 runs match within 1e-05; official runs that only --retrain can check: 1" in ran.out
+    ran = cli("leaderboard", "verify", "--seed", 1)
+    assert (ran.code, "1 of 1 runs match within 1e-12\n" in ran.out, "trained again" in ran.err) == (0, True, True)
+    forge(lambda best, other: other.update(would_score=0.9))  # so it is no longer the official one
+    assert cli("leaderboard", "verify", "--seed", 1, "--seed", 2).code == 2
+
+
+def test_a_later_trial_that_is_too_large_is_refused_after_the_preview(cli):
+    trials = [{"model.layers": 1}, {"model.layers": 9}]
+    Path("own.yaml").write_text(yaml.safe_dump(SUITE | {"parameters": 200, "trials": trials}))
+    ran = cli(*ENTER)
+    assert (ran.code, len(stored())) == (2, 1)
+    assert "model.layers=9: 1,107 parameters are more than 5% above" in ran.err
+
+
+def test_a_hybrid_skips_the_trials_of_one_layer(cli):
+    trials = [{"model.layers": 2}, {"model.layers": 1}]
+    Path("own.yaml").write_text(yaml.safe_dump(SUITE | {"seeds": [0], "trials": trials}))
+    ran = cli(*ENTER[:3], "model=hybrid", "model.mixers=[gru,lstm]", *ENTER[4:])
+    assert (ran.code, [run["model"]["options"]["layers"] for run in stored().values()]) == (0, [2])
+
+
 def test_a_trial_that_fails_is_entered_and_verified(cli):
     Path("own.yaml").write_text(yaml.safe_dump(SUITE | {"seeds": [0], "trials": [{"lr": 0.03}, {"lr": 1e38}]}))
     assert "2 runs, 1 failed" in cli(*ENTER).out

@@ -12,6 +12,8 @@ from langbench.core.judging import wrong_prefixes
 from langbench.reporting.marks import judging_caveats
 from langbench.reporting.settings import task_settings
 from langbench.results.comparison import changes, definitions
+from langbench.tasks.protocol import protocol_settings
+from langbench.tasks.task import Task
 from support import small
 
 SHORT = {"top": 160, "strings": 40}
@@ -195,3 +197,37 @@ def test_runs_whose_thresholds_were_fitted_by_different_rules_are_told_apart():
     old = replace(new, info={key: value for key, value in new.info.items() if key != "threshold_version"})
     assert task_settings(old) != task_settings(new)
     assert [change.what for change in changes(definitions(old), definitions(new))] == ["threshold_version"]
+
+
+def validated(language, model, is_on):
+    protocol = small(ladder=SHORT, validation_ladder=is_on)
+    return langbench.evaluate(language, model, protocol=protocol, metrics=["kl_per_token"]).validation_score
+
+
+@pytest.mark.parametrize(("length", "rungs"), [(0, 0), (40, 3), (80, 4), (160, 5)])
+def test_the_validation_ladder_adds_the_share_of_its_rungs_that_is_not_solved(length, rungs):
+    language = langbench.language("dyck", k=8)
+    loss, score = (validated(language, Forgets(language, length), is_on) for is_on in (False, True))
+    assert score - loss == pytest.approx(1 - rungs / 5)
+
+
+def test_the_validation_ladder_adds_nothing_where_no_string_can_be_wrong():
+    language, model = langbench.language("ngram", forbidden=0), langbench.model("uniform")
+    assert validated(language, model, True) == validated(language, model, False)
+
+
+def test_the_validation_ladder_has_no_test_string():
+    task = Task.of(langbench.language("anbn"), protocol_settings(small(ladder=SHORT | {"top": 640})))
+    tested = {string for test in task.tests for string in test.members} | set(task.rung(640)) | set(task.rung(10))
+    found = set(task.validation_rung(640))
+    assert len(found) > 20
+    assert found.isdisjoint(tested)
+    assert all(320 < len(string) <= 640 for string in found)
+    assert len(task.validation_rung(10)) == 0  # its three members are all tested
+
+
+def test_a_rung_with_no_validation_string_does_not_end_the_climb():
+    language = langbench.language("anbn")
+    protocol = small(ladder={"top": 640, "strings": 40}, validation_ladder=True)
+    near, far = (langbench.evaluate(language, Forgets(language, n), protocol=protocol) for n in (320, 640))
+    assert near.validation_score - far.validation_score == pytest.approx(1 / 7)
