@@ -82,7 +82,7 @@ def board_for(suite: str, folder: Path | None, results: Sequence[Result]) -> Boa
 
 def entries_of(board: Board) -> list[Entry]:
     """Those that it has or, if it is not yet written, will start with."""
-    return board.entries() if (board.folder / RULES).exists() else list(_official_entries(board).values())
+    return board.entries() if (board.folder / RULES).exists() else list(copied_entries(board).values())
 
 
 def _names_of(suite: str) -> Iterator[str | None]:
@@ -97,7 +97,7 @@ def _chosen(found: Sequence[Submission], board: Board, models: Sequence[str]) ->
     if not found:
         raise InputError(f"no {FILE} there can be read")
     meant = [one for one in found if one.is_meant(board.rules)]
-    official = official_entries(board.rules).values()
+    official = copied_entries(board).values()
     named = [(name_of(one, board.rules, official), one) for one in meant or found]
     chosen = []
     for wanted in dict.fromkeys(models):
@@ -140,7 +140,7 @@ def _enter(entries: Sequence[Entry], weights: Mapping[str, Path], board: Board, 
         raise InputError(f"another command has just started {board.folder} with other rules; nothing was added")
     # The first `add` ends with the page. Once there is one, an official entry that is missing was withdrawn.
     is_new = not all((board.folder / name).exists() for name in (RULES, outputs.PAGE))
-    official = _official_entries(board)
+    official = copied_entries(board)
     owed = {name: entry for name, entry in official.items() if is_new and not board.path_of(entry).exists()}
     verbs = {one.name: _verb(one, board, replace, official.get(one.name), owed.get(one.name)) for one in entries}
     for path in set(board.entry_files()) - set(map(board.path_of, entries)):
@@ -149,10 +149,9 @@ def _enter(entries: Sequence[Entry], weights: Mapping[str, Path], board: Board, 
     return verbs
 
 
-def _official_entries(board: Board) -> dict[str, Entry]:
-    """Those of the official board that this one is a copy of."""
-    is_official = board.folder.resolve() in {folder.resolve() for folder in official_boards().values()}
-    return {} if is_official else official_entries(board.rules)
+def copied_entries(board: Board) -> dict[str, Entry]:
+    """The entries of the official board that this one is a copy of."""
+    return {} if board.is_official else official_entries(board.rules)
 
 
 def _verb(entry: Entry, board: Board, replace: bool, official: Entry | None, owed: Entry | None) -> str:

@@ -12,8 +12,7 @@ from langbench.cli.output import say
 from langbench.core.capabilities import offers
 from langbench.core.errors import InputError
 from langbench.core.files import located
-from langbench.leaderboard.board import official_entries
-from langbench.leaderboard.entries import Contestant, Entry, check_size
+from langbench.leaderboard.entries import Entry, check_size
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.submission import Submission, name_of, submissions
 from langbench.loading import recipes
@@ -45,9 +44,10 @@ def enter(
     board = leaderboard_add.board_for(suite, folder, list(results.values()))
     others = leaderboard_add.entries_of(board)
     found, *_ = submissions(results.items(), board.rules)
-    name = name or name_of(found, board.rules, official_entries(board.rules).values())
-    _check_sizes(found.model, board.rules)
+    name = name or name_of(found, board.rules, leaderboard_add.copied_entries(board).values())
     _print_preview(found, name, others, board.rules)
+    if board.rules.parameters is not None:
+        _check_sizes(found, board.rules)
     if not replaces and any(entry.name == name for entry in others):
         say(f"warning: the board has an entry named {name!r}; unless this is the same, adding it needs --replace")
     say(_estimate(found, board.rules, command))
@@ -88,14 +88,15 @@ def _results(outcomes: Sequence[Outcome]) -> dict[Path, Result]:
     return {each.path: each.result for each in stored} if len(stored) == len(outcomes) else {}
 
 
-def _check_sizes(model: Contestant, rules: Rules) -> None:
+def _check_sizes(found: Submission, rules: Rules) -> None:
     """Refuse now a trial that `add` would refuse for its size, after all the runs."""
     from langbench.training.sizing import parameters_of
 
+    model, languages = found.model, {one.slot[0]: one.result.language for one in found.candidates}
     for task, trial in dict.fromkeys(slot[:2] for slot in model.slots(rules)):
         made = models.model(model.name, **model.options_in(rules.trials[trial]))
         if offers(made, Architecture):
-            alphabet = recipes.language(rules.tasks[task].name, **rules.tasks[task].options).alphabet
+            alphabet = recipes.language(languages[task]["name"], **languages[task]["options"]).alphabet
             with located(rules.slot_name(task, trial, rules.seeds[0])):
                 check_size(parameters_of(made, len(alphabet) + 1), model, rules)
 

@@ -11,9 +11,10 @@ from langbench.cli.output import say
 from langbench.cli.rerunning import print_changes
 from langbench.core.errors import InputError, suggest
 from langbench.core.files import located
-from langbench.leaderboard.board import Board, official_entries
+from langbench.leaderboard.board import WEIGHTS, Board, official_entries
 from langbench.leaderboard.documents import Edited
 from langbench.leaderboard.entries import Entry, Run, file_name
+from langbench.leaderboard.scores import shown_weights
 from langbench.leaderboard.verification import Verdict, verify_run
 from langbench.reporting.escaping import one_line
 from langbench.results.comparison import CHAOS, TOLERANCE
@@ -73,16 +74,21 @@ def verify(boards: Sequence[Board], choice: Choice, check: Check) -> int:
                     weights = None if check.retrain else board.weights_of(run)
                     if weights or check.retrain or not run.weights:
                         tally.verify(run, entry, board, weights)
-                    elif entry == official().get(entry.name):
+                    elif entry == official().get(entry.name) and run.weights not in _owed(entry, board):
                         not_kept.append((run, entry, board))
                     else:
                         tally.lost += 1
-    if not_kept and not (tally.has_scored_weights or tally.lost):
+    if not_kept and not (tally.has_scored_weights or tally.has_faults):
         say(f"the weights of these {len(not_kept)} official runs are not here, so they are trained again")
         while not_kept:
             with tally.counting_faults():
                 tally.verify(*not_kept.pop(0), weights=None)
     return tally.conclude(len(not_kept))
+
+
+def _owed(entry: Entry, board: Board) -> set[str]:
+    """In a clone every entry is official, a new one too, and must come with some weights. A package has none."""
+    return shown_weights(entry, board.rules) if board.is_official and (board.folder / WEIGHTS).is_dir() else set()
 
 
 @dataclass
@@ -96,6 +102,10 @@ class Tally:
     edited: int = 0
     refused: int = 0
     lost: int = 0  # runs whose weights should be here
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self.edited or self.refused or self.lost)
 
     def verify(self, run: Run, entry: Entry, board: Board, weights: Path | None) -> None:
         usual = ANOTHER_CPU if weights else TOLERANCE
@@ -118,7 +128,7 @@ class Tally:
 
     def conclude(self, passed_over: int) -> int:
         """Print the counts. Returns the exit code."""
-        if not (self.matches or self.edited or self.refused or self.lost):
+        if not (self.matches or self.has_faults):
             raise InputError("there are no such runs to verify")
         others = {
             "edited entries": self.edited,

@@ -26,6 +26,11 @@ class Board:
     folder: Path
     rules: Rules
 
+    @property
+    def is_official(self) -> bool:
+        """Whether it is one that comes with langbench, and not a copy."""
+        return self.folder.resolve() in {folder.resolve() for folder in official_boards().values()}
+
     def entry_files(self) -> list[Path]:
         paths = (self.folder / ENTRIES).glob("*.json")
         return sorted((path for path in paths if not path.name.startswith(".")), key=lambda path: path.name)

@@ -13,7 +13,7 @@ from langbench.core.language import all_are_members
 from langbench.core.plain import option, plain
 from langbench.core.strings import Strings
 from langbench.core.train import Train
-from langbench.leaderboard.guessing import guessed_share, scale_of
+from langbench.leaderboard.guessing import scale_of
 from langbench.leaderboard.rules import Claim, Column, Rules, short_name
 from langbench.loading import options, recipes
 from langbench.loading.registry import registry
@@ -23,7 +23,7 @@ from langbench.runs.parts import describe_language
 from langbench.runs.spec import load_metrics
 from langbench.runs.suites import Suite, load_suite
 from langbench.tasks.feed import Feed
-from langbench.tasks.prefixes import judges_only_answers
+from langbench.tasks.prefixes import guessed_share, judges_only_answers
 from langbench.tasks.task import Task
 from langbench.training.models import model_recipe
 

@@ -1,13 +1,8 @@
 """What guessing scores on a task, which is the 0 of its scale."""
 
-from collections import Counter
-
 import numpy as np
 
-from langbench.automata.process import Bools, Floats
-from langbench.core.capabilities import defines
-from langbench.core.language import Language
-from langbench.core.language_capabilities import NamesChoices
+from langbench.automata.process import Floats
 from langbench.core.plain import plain
 from langbench.core.predictor import Predictor
 from langbench.core.strings import Strings, in_batches
@@ -15,7 +10,7 @@ from langbench.leaderboard.rules import Column
 from langbench.leaderboard.scales import AccuracyScale, KLScale, NoScale, Scale
 from langbench.reporting import quantities
 from langbench.runs.evaluate import evaluate
-from langbench.tasks.prefixes import answers_of, choices_of, closers_of
+from langbench.tasks.prefixes import answers_of, by_string, choices_of, closers_of
 from langbench.tasks.task import Task
 
 
@@ -60,32 +55,8 @@ def _answer_chances(task: Task, split: str) -> list[Floats]:
         choices = choices_of(task.language, members, is_asked)
         is_yes_or_no = choices[:, -1] & (choices.sum(axis=1) == 1)  # the question is whether the string may end
         chances = np.where(is_yes_or_no, 0.5, (choices & (p[is_asked] > 0)).sum(axis=1) / choices.sum(axis=1))
-        found += _by_string(chances, is_asked, members)
+        found += by_string(chances, is_asked, members)
     return found
-
-
-def guessed_share(language: Language, members: Strings) -> float:
-    """The share of the members that are solved by giving one answer to every question, at best.
-
-    It is 0 if the language names no choices, or if one answer is always right, since then the rest is the task.
-    """
-    if not defines(language, NamesChoices):
-        return 0.0
-    constants: Counter[bytes] = Counter()
-    for _, batch in in_batches(members):
-        p = language.prefix_probs(batch)
-        is_asked = answers_of(language, batch, p)
-        answers = choices_of(language, batch, is_asked) & (p[is_asked] > 0)
-        for own in _by_string(answers, is_asked, batch):
-            if len(own) and (own == own[0]).all():
-                constants[own[0].tobytes()] += 1
-    share = max(constants.values(), default=0) / len(members)
-    return share if share < 1 else 0.0
-
-
-def _by_string(rows: np.ndarray, is_asked: Bools, members: Strings) -> list[np.ndarray]:
-    """Split a row for each answer among the members."""
-    return np.split(rows, np.cumsum(is_asked)[members.prefix_offsets[1:-1] - 1].tolist())
 
 
 def _mean(chances: list[float]) -> float:

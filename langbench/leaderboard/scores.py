@@ -56,10 +56,23 @@ def open_tasks(entries: Sequence[Entry], rules: Rules) -> list[str]:
     return [task for task in scored if not any(_succeeds(entry, task, rules) for entry in learners)]
 
 
+def shown_weights(entry: Entry, rules: Rules) -> set[str]:
+    """Those that an official board keeps: the first seed's, on each task where some seed succeeds."""
+    cells = (entry.chosen(task) for task in filter(rules.is_scored, rules.tasks))
+    firsts = (runs[0] for runs in cells if any(_is_success(run, rules) for run in runs))
+    return {run.weights for run in firsts if run.weights}
+
+
+def _is_success(run: Run, rules: Rules) -> bool:
+    if isinstance(scale := rules.scales[run.task], SolvedScale):
+        return (run.value(rules.ranked(run.task)) or 0) >= scale.rungs[0]
+    return run_score(run, rules) > 0
+
+
 def _succeeds(entry: Entry, task: str, rules: Rules) -> bool:
     """Whether it scores or, where a few solved strings are enough for that, most seeds solve the training lengths."""
-    if isinstance(scale := rules.scales[task], SolvedScale):
-        return fmean((run.value(rules.ranked(task)) or 0) >= scale.rungs[0] for run in entry.chosen(task)) > 0.5
+    if isinstance(rules.scales[task], SolvedScale):
+        return fmean(_is_success(run, rules) for run in entry.chosen(task)) > 0.5
     return round(task_score(entry, task, rules), DIGITS) > 0
 
 

@@ -137,7 +137,7 @@ def name_of(submission: Submission, rules: Rules, official: Iterable[Entry]) -> 
     """That of the model's `official` entry; or its own, with the options that are neither defaults nor the budget."""
     model, unusual = submission.model, changed_options("model", submission.candidates[0].result.model)
     for entry in official:
-        if (entry.model.name, entry.model.options) == (model.name, model.options):
+        if (entry.model.name, entry.model.options, entry.model.digest) == (model.name, model.options, model.digest):
             return entry.name
     if "optimizer" not in rules.train and "train_loops" in model.options:  # the board's entries had the earlier frame
         earlier = {key: value for key, value in old_defaults.of_framed(model.name).items() if key in model.options}

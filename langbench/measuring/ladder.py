@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from itertools import takewhile
 
 import numpy as np
@@ -15,11 +16,12 @@ from langbench.core.strings import Strings
 from langbench.measuring.causality import CausalityCheck, NotCausal
 from langbench.measuring.findings import LADDER, LadderReport, MetricRow, Rung
 from langbench.measuring.scorer import NO_PROBABILITIES, NOTHING_ILLEGAL, Scorer, row_of
+from langbench.tasks.prefixes import guessed_share
 from langbench.tasks.protocol import Ladder
 from langbench.tasks.task import Task
 
 HOPELESS = 0.05  # the share solved under which a climb ends
-BEYOND_GUESSING = 0.5  # the same on validation, where rung after rung of lucky guesses must not add up
+FAILING = 0.5  # the same on validation, which needs less detail
 
 
 def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[list[MetricRow], LadderReport | None]:
@@ -42,12 +44,17 @@ def ladder_rows(scorer: Scorer, task: Task, causality: CausalityCheck) -> tuple[
 
 
 def unsolved_on_validation(scorer: Scorer, task: Task, causality: CausalityCheck) -> float:
-    """One less the mean share solved of the validation ladder's rungs. It is 0 where no string can be wrong."""
+    """One less the mean share solved of the validation ladder's rungs, where what a guess solves counts for nothing.
+
+    It is 0 where no string can be wrong.
+    """
     if all_are_members(task.language) or not offers(scorer.predictor, Predicts):
         return 0.0
-    ladder: Ladder = task.protocol.ladder
-    report = _climb(scorer, ladder, task.validation_rung, causality, BEYOND_GUESSING)
-    return 1 - sum(rung["solved"] for rung in report["rungs"]) / len(ladder.rungs)
+    ladder, draw, total = task.protocol.ladder, cache(task.validation_rung), 0.0
+    for rung in _climb(scorer, ladder, draw, causality, FAILING)["rungs"]:
+        guessed = guessed_share(task.language, draw(rung["length"]))
+        total += max(0, (rung["solved"] - guessed) / (1 - guessed))
+    return 1 - total / len(ladder.rungs)
 
 
 def _climb(

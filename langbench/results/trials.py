@@ -37,7 +37,7 @@ def model_changes(trial: Mapping[str, Any], options: Collection[str] | None = No
 def distinct_trials(trials: Sequence[Mapping[str, Any]], options: Collection[str], has_rate: bool) -> list[int]:
     """The trials that a model with these `options` needs: the first of any that would give it the same run.
 
-    Several mixers do not fit in one layer, so a hybrid skips such a trial, if there is another.
+    Several mixers do not fit in one layer, so a hybrid skips such a trial, unless it is the first.
     """
     unused = () if has_rate else OPTIMISER
     runs = [
@@ -47,9 +47,8 @@ def distinct_trials(trials: Sequence[Mapping[str, Any]], options: Collection[str
         )
         for trial in trials
     ]
-    distinct = [index for index, run in enumerate(runs) if run not in runs[:index]]
-    deeper = [index for index in distinct if trials[index].get(f"{MODEL}layers") != 1]
-    return deeper if deeper and "mixers" in options else distinct
+    fits = [not ("mixers" in options and trial.get(f"{MODEL}layers") == 1) for trial in trials]
+    return [index for index, run in enumerate(runs) if index == 0 or (fits[index] and run not in runs[:index])]
 
 
 def are_validated_alike(trains: Sequence[Mapping[str, Any]], protocol: Mapping[str, Any]) -> bool:

@@ -20,7 +20,7 @@ from langbench.runs.resuming import Stored
 from langbench.runs.run import run
 from langbench.runs.spec import RunSpec
 
-FOR_SCORING = "splits", "threshold", "search", "ladder", "bins"  # every other option of a protocol bears on training
+FOR_SCORING = "splits", "threshold", "search", "ladder", "validation_ladder", "bins"  # the others bear on training
 
 
 def rescore(
@@ -59,7 +59,8 @@ def rescore(
             return Stored(earlier, store.folder_of(earlier, results) / FILE, skipped=True)
         result, predictor = run(spec, identity=identity, context=RunContext(trained=weights))
         if was_trained:
-            if model == settings.model and not protocol["validation_ladder"]:  # with which a new ladder moves it
+            climbs = any(each.get("validation_ladder") for each in (old.protocol, protocol))
+            if model == settings.model and not (climbs and "protocol" in changes):  # that moves the score
                 check_validation_score(old, result.validation_score)
             _carry_training(old, result)
         store.save(result, predictor, results)

@@ -1,5 +1,6 @@
 """What a language says of each prefix beyond p: whether an answer follows, among which choices, and its features."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -16,7 +17,7 @@ from langbench.core.language import Language, by_state
 from langbench.core.language_capabilities import MarksAnswers, NamesChoices
 from langbench.core.metric import Batch, Prefixes
 from langbench.core.predictions import weakest
-from langbench.core.strings import Strings
+from langbench.core.strings import Strings, in_batches
 
 
 class JudgesAnswers(Protocol):
@@ -110,3 +111,27 @@ def first_errors(probs: Floats, strings: Strings) -> Ints:
     """[strings]: how many symbols are legal before one, or EOS, is not; given the non-members' `prefix_probs`."""
     is_legal = probs[np.arange(len(probs)), strings.targets] > 0
     return np.add.reduceat(is_legal.astype(np.int64), strings.prefix_offsets[:-1])
+
+
+def guessed_share(language: Language, members: Strings) -> float:
+    """The share of the members that are solved by giving one answer to every question, at best.
+
+    It is 0 if the language names no choices, or if one answer is always right, since then the rest is the task.
+    """
+    if not defines(language, NamesChoices):
+        return 0.0
+    constants: Counter[bytes] = Counter()
+    for _, batch in in_batches(members):
+        p = language.prefix_probs(batch)
+        is_asked = answers_of(language, batch, p)
+        answers = choices_of(language, batch, is_asked) & (p[is_asked] > 0)
+        for own in by_string(answers, is_asked, batch):
+            if len(own) and (own == own[0]).all():
+                constants[own[0].tobytes()] += 1
+    share = max(constants.values(), default=0) / len(members)
+    return share if share < 1 else 0.0
+
+
+def by_string(rows: np.ndarray, is_asked: Bools, members: Strings) -> list[np.ndarray]:
+    """Split a row for each answer among the members."""
+    return np.split(rows, np.cumsum(is_asked)[members.prefix_offsets[1:-1] - 1].tolist())

@@ -1,6 +1,7 @@
 """A task: a language under a protocol."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from langbench.automata.limits import check_limit
-from langbench.core.errors import InputError
+from langbench.core.errors import InputError, Unsupported
 from langbench.core.language import Language, sample_cut
 from langbench.core.strings import Strings, encoded, in_batches, joined
 from langbench.loading import options
@@ -53,8 +54,12 @@ class Task:
     def validation_rung(self, length: int) -> Strings:
         """Other members of that rung's lengths, less any that are test strings. So there may be none."""
         drawn = self._drawn_for_rung(length, "validation rung")
-        tested = joined([self.rung(length), *(test.members for test in self.tests)])
-        return drawn[~np.isin(drawn.hashes(), tested.hashes())]
+        tested = [test.members for test in self.tests]
+        for other in self.protocol.ladder.rungs:
+            if length // 2 < other < 2 * length:  # the top rung may overlap the one below it
+                with suppress(Unsupported):
+                    tested.append(self.rung(other))
+        return drawn[~np.isin(drawn.hashes(), joined(tested).hashes())]
 
     def _drawn_for_rung(self, length: int, purpose: str) -> Strings:
         assert self.protocol.ladder is not None

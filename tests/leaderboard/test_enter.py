@@ -163,6 +163,14 @@ def test_an_official_entry_is_checked_on_the_weights_that_come_with_it(cli, boar
     assert cli("leaderboard", "verify", "--seed", 1, "--seed", 2).code == 2
 
 
+def test_in_a_clone_a_claim_of_success_needs_the_first_seeds_weights(cli, board, monkeypatch):
+    monkeypatch.setattr("langbench.leaderboard.board.official_boards", lambda: {"own": BOARD})
+    board.weights_of(board.entries()[0].chosen("tomita4")[0]).unlink()
+    assert cli("leaderboard", "verify", "--seed", 0).code == 0
+    forge(lambda best, other: best["metrics"][0].__setitem__(2, 40))
+    assert cli("leaderboard", "verify", "--seed", 0).code == 2
+
+
 def test_a_later_trial_that_is_too_large_is_refused_after_the_preview(cli):
     trials = [{"model.layers": 1}, {"model.layers": 9}]
     Path("own.yaml").write_text(yaml.safe_dump(SUITE | {"parameters": 200, "trials": trials}))

@@ -17,9 +17,9 @@ from langbench.cli import output
 from langbench.leaderboard.board import open_board
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.from_suite import rules_of
-from langbench.leaderboard.guessing import guessed_share
 from langbench.leaderboard.scales import AccuracyScale, KLScale, ReachScale, SolvedScale
 from langbench.leaderboard.scores import open_tasks, ranked_learners
+from langbench.tasks.prefixes import guessed_share
 from langbench.tasks.protocol import protocol_settings
 from langbench.tasks.task import Task
 from support import run_in

@@ -231,3 +231,30 @@ def test_a_rung_with_no_validation_string_does_not_end_the_climb():
     protocol = small(ladder={"top": 640, "strings": 40}, validation_ladder=True)
     near, far = (langbench.evaluate(language, Forgets(language, n), protocol=protocol) for n in (320, 640))
     assert near.validation_score - far.validation_score == pytest.approx(1 / 7)
+
+
+def test_a_top_rung_that_overlaps_the_one_below_leaks_nothing():
+    task = Task.of(langbench.language("anbn"), protocol_settings(small(ladder={"top": 200, "strings": 10})))
+    for length in 160, 200:
+        assert set(task.validation_rung(length)).isdisjoint({*task.rung(160), *task.rung(200)})
+
+
+@dataclass
+class AlwaysAnswers:
+    """The truth, but for the answer after `=`."""
+
+    language: langbench.Language
+    answer: str
+
+    def next_log_probs(self, strings):
+        p, alphabet = self.language.prefix_probs(strings), list(self.language.alphabet)
+        is_asked = np.concatenate([[False, *(symbol == "=" for symbol in string)] for string in strings])
+        p[is_asked] = np.eye(p.shape[1])[alphabet.index(self.answer)]
+        return np.log((p + 1e-9) / (p + 1e-9).sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("answer", ["0", "1"])
+def test_a_constant_answer_gains_nothing_on_the_validation_ladder(answer):
+    language = langbench.language("boolean_eval")
+    loss, score = (validated(language, AlwaysAnswers(language, answer), is_on) for is_on in (False, True))
+    assert score - loss == pytest.approx(1)

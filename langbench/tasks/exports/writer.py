@@ -38,6 +38,8 @@ FEATURES = [
 
 def write_dataset(feed: Feed, folder: Path) -> Manifest:
     """Write the dataset. It replaces an earlier export's files, and leaves any others beside them."""
+    if feed.protocol.validation_ladder:
+        raise InputError("a dataset holds no ladder, so protocol.validation_ladder must be false")
     feed = replace(feed, task=replace(feed.task, has_near_misses=False))
     try:
         earlier = _earlier_splits(folder)
