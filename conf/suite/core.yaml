@@ -1,27 +1,35 @@
 description: "One task from each family: bounded brackets, a table of 5-grams, counting and boolean expressions."
-version: 2
+version: 3
 languages: [dyck, {name: ngram, n: 5, forbidden: 0}, anbn, boolean_eval]
 models:
   - oracle
   - compiled_rnn
   - saturated_lstm
-  - uniform
   - ngram
   - shortcut
-  - rnn
-  - gru
+  - torch.nn:LSTM
   - lstm
-  - slstm
+  - gru
   - transformer
-  - linear_rnn
+  - {name: transformer, positions: none, convolution: 4}
+  - {name: transformer, positions: stick_breaking, convolution: 4}
+  - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
+  - {name: gated_deltanet, negative_eigenvalues: true}
   - mamba2
-  - {name: deltanet, convolution: 0, plain: true}
-  - gated_deltanet
-  - deltaproduct
-seeds: [0, 1, 2]
+  - mamba3
+  - rwkv7
+seeds: [0, 1, 2, 3, 4]
 parameters: 10000
+protocol: {validation_ladder: true}
 train: {name: guided, tokens: 1000000}
-trials: [{lr: 0.01, model.mlp: 4}, {lr: 0.003, model.mlp: 4}, {lr: 0.03, model.mlp: 4}] # a counter needs large weights, and so a high rate
+trial_seeds: 2
+trials: # a counter needs large weights, and so a high rate
+  - {lr: 0.01, model.layers: 2, model.mlp: 0}
+  - {lr: 0.03, model.layers: 2, model.mlp: 0}
+  - {lr: 0.1, model.layers: 2, model.mlp: 0}
+  - {lr: 0.03, model.layers: 1, model.mlp: 0}
+  - {lr: 0.1, model.layers: 1, model.mlp: 0}
+  - {lr: 0.01, model.layers: 2, model.mlp: 4}
 metrics: [reach, solved, kl_per_token, recognition_accuracy, scaled_accuracy, kl_by_length]
 columns:
   - {metric: solved, split: short}
@@ -30,25 +38,25 @@ columns:
   - {metric: kl_per_token, split: long}
 theory:
   - tasks: [dyck, ngram n=5 forbidden=0]
-    can: [rnn, gru, lstm, slstm]
+    can: [torch.nn:LSTM (control), lstm, gru]
     why: In finite precision, an Elman RNN can follow any finite automaton (Minsky 1954), and each gated cell contains one.
   - tasks: [dyck]
-    can: [linear_rnn, mamba2]
+    can: [mamba2, mamba3]
     why: The language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).
   - tasks: [ngram n=5 forbidden=0]
-    can: [linear_rnn, mamba2]
+    can: [mamba2, mamba3]
     why: The probabilities depend on the last four symbols, which enough diagonal layers can hold in finite precision (Sarrof et al. 2024).
   - tasks: [ngram n=5 forbidden=0]
     cannot: [ngram]
     why: This baseline counts trigrams, so at any precision it sees two of the four symbols that matter.
   - tasks: [anbn]
-    can: [lstm]
-    cannot: [rnn, gru]
+    can: [torch.nn:LSTM (control), lstm]
+    cannot: [gru]
     why: >-
-      With saturated gates and log n bits a number at length n, an LSTM's cell is a counter, and a GRU or a tanh RNN has
-      finitely many states (Weiss et al. 2018, Merrill 2020). In float32 the count ends at 2²⁴.
+      With saturated gates and log n bits a number at length n, an LSTM's cell is a counter, and a GRU has finitely many
+      states (Weiss et al. 2018, Merrill 2020). In float32 the count ends at 2²⁴.
   - tasks: [boolean_eval]
-    cannot: [rnn, gru, lstm, slstm, linear_rnn, mamba2, deltanet convolution=0 plain=true, gated_deltanet, deltaproduct]
+    cannot: [torch.nn:LSTM (control), lstm, gru, mamba2, mamba3, rwkv7, gated_deltanet negative_eigenvalues=true]
     why: >-
       With the log n bits a number that let an LSTM count, a state of fixed size has polynomially many values. But n
       operators make 2ⁿ prefixes that must be told apart (Merrill 2020, Theorem 6).
