@@ -123,7 +123,8 @@ class Diagnosis:
         ends = [trial.longest for trial in trials]
         metric = "recognition_accuracy" if self.result.train.get("objective") == "classify" else "solved"
         for row in self.result.metrics:
-            window = self.result.protocol["splits"].get(row["split"], {}).get("lengths")
+            split = self.result.protocol["splits"].get(row["split"], {})
+            window = None if split.get("source") else split.get("lengths")  # those strings are unlike training's
             if row["name"] == metric and window and row["value"] is not None:
                 is_of_training = window[1] <= self.result.train_length and self.result.train_length not in ends
                 if is_of_training or window[1] > max(ends, default=0):

@@ -3,24 +3,24 @@
 import json
 import re
 from functools import cache
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 
 import langbench
 from langbench.automata import classify
-from langbench.core.plain import option
 from langbench.leaderboard.board import official_boards, open_board
 from langbench.leaderboard.from_suite import rules_of
 from langbench.leaderboard.outputs import stale
 from langbench.leaderboard.rules import Column
-from langbench.leaderboard.scores import ranked_learners, task_score
+from langbench.leaderboard.scores import open_tasks, ranked_learners, shown_weights, task_score
 from langbench.runs.suites import load_suite
 from support import ROOT
 
 BOARDS = "core", "state_tracking", "memory"
 ARITHMETIC, A5 = "modular_arithmetic_simple", "word_problem group=A5 generators=2"
-SURFACE = "uniform", "ngram", "shortcut"
+SURFACE = {"uniform", "ngram", "shortcut"}
+CONTROL = "torch.nn:LSTM (control)"
 
 
 @cache
@@ -59,17 +59,48 @@ def test_the_rules_are_those_of_the_suite_today(name):
         return json.loads(json.dumps(rules.contents()), parse_float=lambda text: f"{float(text):.9g}")
 
     today = rounded(rules_of(name))
-    for scale in today["scales"].values():
-        scale.pop("guessed", None)  # their entries hold reaches, and not each rung's share
+    if name != "core":  # of format 2, whose entries hold reaches, and not each rung's share
+        assert not today["protocol"].pop("validation_ladder")
+        for scale in today["scales"].values():
+            scale.pop("guessed", None)
     assert rounded(opened(name)[0]) == today
 
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_every_model_of_the_suite_has_an_entry(name):
-    def label(model):
-        return " ".join([model["name"], *(option(key, value) for key, value in model.items() if key != "name")])
+    def entries_for(model):
+        found = (entry for entry in entries.values() if entry.model.name == model["name"])
+        made = langbench.model(model["name"], **{key: value for key, value in model.items() if key != "name"})
+        return [e.name for e in found if all(getattr(made, k, v) == v for k, v in own_options(e).items())]
 
-    assert opened(name)[1].keys() == set(map(label, load_suite(name).models))
+    def own_options(entry):
+        return {key: value for key, value in entry.model.options.items() if key not in ("parameters", "mlp")}
+
+    entries = opened(name)[1]
+    assert sorted(map(entries_for, load_suite(name).models)) == [[label] for label in sorted(entries)]
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_theory_names_only_entries(name):
+    rules, entries = opened(name)
+    assert {model for claim in rules.theory for model in (*claim.can, *claim.cannot)} <= entries.keys()
+
+
+def test_core_keeps_just_the_weights_behind_its_successes():
+    rules, entries = opened("core")
+    files = list((ROOT / "leaderboards" / "core" / "weights").iterdir())
+    assert {path.stem for path in files} == {one for entry in entries.values() for one in shown_weights(entry, rules)}
+    assert sum(path.stat().st_size for path in files) < 10**7 / len(BOARDS)
+
+
+def test_an_official_network_scores_what_its_entry_says(cli):
+    ran = cli("leaderboard", "verify", "core", "--entry", "lstm", "--task", "anbn", "--seed", 0)
+    assert (ran.code, "1 of 1 runs match within 1e-05" in ran.out) == (0, True)
+
+
+def test_a_framed_learner_solves_each_task_of_core():
+    rules, entries = opened("core")
+    assert open_tasks([entry for entry in entries.values() if "mlp" in entry.model.searched], rules) == []
 
 
 @pytest.mark.parametrize("name", BOARDS)
@@ -94,9 +125,9 @@ def test_a_reference_has_the_full_score_on_every_task(name):
 
 
 def test_the_lstm_counts_further_than_the_gru():
-    lstm, gru = (reaches("core", model, "anbn") for model in ("lstm", "gru"))
-    assert min(lstm) >= max(gru) == 40
-    assert max(lstm) == 1280
+    lstm, control, gru = (reaches("core", model, "anbn") for model in ("lstm", CONTROL, "gru"))
+    assert min(lstm + control) > max(gru) == 40
+    assert median(lstm) == median(control) == 1280
 
 
 @pytest.mark.parametrize("task", [ARITHMETIC, A5])
@@ -125,13 +156,15 @@ def test_no_surface_learner_is_above_a_network(name):
     rules, entries = opened(name)
     overall = {learner.entry.name: learner.score for learner in ranked_learners(list(entries.values()), rules)}
     networks = [model for model in overall if model not in SURFACE]
-    assert max(overall[model] for model in SURFACE) < min(overall[model] for model in networks)
+    surfaces = SURFACE & overall.keys()
+    assert max(overall[model] for model in surfaces) < min(overall[model] for model in networks)
     for task, scale in rules.scales.items():
-        best = max(score(name, model, task) for model in SURFACE)
+        best = max(score(name, model, task) for model in surfaces)
         if scale.metric == "reach":
-            assert best == 0
+            assert max(reach for model in surfaces for reach in reaches(name, model, task)) < 40
+            assert best <= (0.01 if rules.is_by_solved else 0)  # a share of a rung counts there
         else:  # a network may itself learn no more than the surface, as the Elman RNN does of n-grams in context
-            surface = min(kl_on_short(name, model, task) for model in SURFACE)
+            surface = min(kl_on_short(name, model, task) for model in surfaces)
             beyond = [model for model in networks if kl_on_short(name, model, task) < 0.9 * surface]
             assert best < min(score(name, model, task) for model in beyond)
 

@@ -78,3 +78,13 @@ def test_a_run_leads_with_what_decides_and_ends_with_how_it_went(cli):
     assert ("recognition_accuracy" in brief, "recognition_accuracy" in whole) == (False, True)
     assert all(text in brief for text in ("reach", "kl_per_token", "--all-metrics", "never learned", "Theory says"))
     assert "never learned the training lengths" in cli("run", "-m", *words, "hydra/launcher=basic").out
+
+
+def test_a_split_from_another_source_does_not_judge_the_training_lengths():
+    splits = {"natural": None, "long": None, "hard": {"lengths": [11, 30], "strings": 20, "source": "hard"}}
+    language, model = langbench.language("boolean_eval"), langbench.model("oracle")
+    result = langbench.evaluate(language, model, protocol={"search": 0, "splits": splits}, metrics=["solved"])
+    result.row("solved", "hard")["value"] = 0.5
+    assert Diagnosis(result).outcome == "passed"
+    result.row("solved", "short")["value"] = 0.5
+    assert Diagnosis(result).outcome == "not learned"
