@@ -8,6 +8,8 @@ from langbench.loading import options
 from langbench.loading.registry import registry
 from langbench.loading.usercode import is_code
 
+CONTROL = "torch.nn:LSTM"  # on the official boards, and no more code than any neural baseline loads
+
 
 def is_installed(kind: str, name: str) -> bool:
     """Whether a plugin gives this name."""
@@ -16,6 +18,8 @@ def is_installed(kind: str, name: str) -> bool:
 
 def loads(kind: str, name: str, given: Mapping[str, Any]) -> Iterator[str]:
     """Each part of a language, a model or a metric that could make it read a file, fetch a model or run code."""
+    if (kind, name) == ("model", CONTROL) and not list(texts_in(list(given.values()))):
+        return
     if not is_installed(kind, name):
         yield f"the {kind} {name!r}, which no installed plugin gives"
         return

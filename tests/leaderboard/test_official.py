@@ -14,6 +14,7 @@ from langbench.leaderboard.from_suite import rules_of
 from langbench.leaderboard.outputs import stale
 from langbench.leaderboard.rules import Column
 from langbench.leaderboard.scores import open_tasks, ranked_learners, shown_weights, task_score
+from langbench.loading.trust import loads
 from langbench.runs.suites import load_suite
 from support import ROOT
 
@@ -94,8 +95,13 @@ def test_core_keeps_just_the_weights_behind_its_successes():
 
 
 def test_an_official_network_scores_what_its_entry_says(cli):
-    ran = cli("leaderboard", "verify", "core", "--entry", "lstm", "--task", "anbn", "--seed", 0)
+    ran = cli("leaderboard", "verify", "core", "--entry", CONTROL, "--task", "anbn", "--seed", 0)
     assert (ran.code, "1 of 1 runs match within 1e-05" in ran.out) == (0, True)
+
+
+def test_the_control_is_trusted_only_as_it_is():
+    assert list(loads("model", "torch.nn:LSTM", {"weights": "other.safetensors"}))
+    assert list(loads("model", "torch.nn:Module", {}))
 
 
 def test_a_framed_learner_solves_each_task_of_core():
