@@ -92,13 +92,13 @@ def _check_sizes(found: Submission, rules: Rules) -> None:
     """Refuse now a trial that `add` would refuse for its size, after all the runs."""
     from langbench.training.sizing import parameters_of
 
-    model, languages = found.model, {one.slot[0]: one.result.language for one in found.candidates}
+    model, named = found.model, {one.slot[0]: one.result.language for one in found.candidates}
+    alphabets = {task: recipes.language(each["name"], **each["options"]).alphabet for task, each in named.items()}
     for task, trial in dict.fromkeys(slot[:2] for slot in model.slots(rules)):
         made = models.model(model.name, **model.options_in(rules.trials[trial]))
         if offers(made, Architecture):
-            alphabet = recipes.language(languages[task]["name"], **languages[task]["options"]).alphabet
             with located(rules.slot_name(task, trial, rules.seeds[0])):
-                check_size(parameters_of(made, len(alphabet) + 1), model, rules)
+                check_size(parameters_of(made, len(alphabets[task]) + 1), model, rules)
 
 
 def _print_preview(found: Submission, name: str, others: Sequence[Entry], whole: Rules) -> None:

@@ -1,6 +1,5 @@
 """`langbench leaderboard verify`."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -70,11 +69,12 @@ def verify(boards: Sequence[Board], choice: Choice, check: Check) -> int:
         for path in choice.files(board):
             with tally.counting_faults():
                 entry = board.read_entry(path)
+                owed = _owed(entry, board)
                 for run in choice.runs(entry):
                     weights = None if check.retrain else board.weights_of(run)
                     if weights or check.retrain or not run.weights:
                         tally.verify(run, entry, board, weights)
-                    elif entry == official().get(entry.name) and run.weights not in _owed(entry, board):
+                    elif entry == official().get(entry.name) and run.weights not in owed:
                         not_kept.append((run, entry, board))
                     else:
                         tally.lost += 1
@@ -123,7 +123,7 @@ class Tally:
             print(one_line(str(error)))
             self.edited += 1
         except InputError as error:
-            print(f"error: {one_line(str(error))}", file=sys.stderr)
+            say(f"error: {one_line(str(error))}")
             self.refused += 1
 
     def conclude(self, passed_over: int) -> int:

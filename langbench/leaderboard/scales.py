@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from langbench.leaderboard.documents import Number, Record
+from langbench.tasks.prefixes import beyond_guessing
 
 FACTOR = 1000  # by which a KL must be under that of uniform guessing to score 1
 ROUNDING = 1e-9  # a KL under this is that of floating point, not of the model
@@ -35,7 +36,7 @@ class SolvedScale(ReachScale):
     def mean(self, solved: Mapping[int, float]) -> float:
         """A rung that was not tried counts as 0."""
         pairs = zip(self.rungs, self.guessed, strict=True)
-        return fmean(max(0, (solved.get(rung, 0) - guessed) / (1 - guessed)) for rung, guessed in pairs)
+        return fmean(beyond_guessing(solved.get(rung, 0), guessed) for rung, guessed in pairs)
 
 
 class KLScale(Record):

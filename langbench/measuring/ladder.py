@@ -16,7 +16,7 @@ from langbench.core.strings import Strings
 from langbench.measuring.causality import CausalityCheck, NotCausal
 from langbench.measuring.findings import LADDER, LadderReport, MetricRow, Rung
 from langbench.measuring.scorer import NO_PROBABILITIES, NOTHING_ILLEGAL, Scorer, row_of
-from langbench.tasks.prefixes import guessed_share
+from langbench.tasks.prefixes import beyond_guessing, guessed_share
 from langbench.tasks.protocol import Ladder
 from langbench.tasks.task import Task
 
@@ -52,8 +52,7 @@ def unsolved_on_validation(scorer: Scorer, task: Task, causality: CausalityCheck
         return 0.0
     ladder, draw, total = task.protocol.ladder, cache(task.validation_rung), 0.0
     for rung in _climb(scorer, ladder, draw, causality, FAILING)["rungs"]:
-        guessed = guessed_share(task.language, draw(rung["length"]))
-        total += max(0, (rung["solved"] - guessed) / (1 - guessed))
+        total += beyond_guessing(rung["solved"], guessed_share(task.language, draw(rung["length"])))
     return 1 - total / len(ladder.rungs)
 
 

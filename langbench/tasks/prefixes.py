@@ -132,6 +132,11 @@ def guessed_share(language: Language, members: Strings) -> float:
     return share if share < 1 else 0.0
 
 
+def beyond_guessing(solved: float, guessed: float) -> float:
+    """How far a share that is solved is on the way from what guessing solves to 1."""
+    return max(0, (solved - guessed) / (1 - guessed))
+
+
 def by_string(rows: np.ndarray, is_asked: Bools, members: Strings) -> list[np.ndarray]:
     """Split a row for each answer among the members."""
     return np.split(rows, np.cumsum(is_asked)[members.prefix_offsets[1:-1] - 1].tolist())
