@@ -1,4 +1,6 @@
-description: "One task from each family: bounded brackets, a table of 5-grams, counting and boolean expressions."
+description: >-
+  One task from each family: bounded brackets, a table of 5-grams, counting and boolean expressions. As in their papers,
+  Gated DeltaNet and Mamba-2 have a short convolution, which helps with n-grams, and Mamba-3 has none.
 version: 3
 languages: [dyck, {name: ngram, n: 5, forbidden: 0}, anbn, boolean_eval]
 models:
@@ -34,6 +36,8 @@ metrics: [reach, solved, kl_per_token, recognition_accuracy, scaled_accuracy, kl
 columns:
   - {metric: solved, split: short}
   - {metric: solved, split: long}
+  - {metric: scaled_accuracy, split: short}
+  - {metric: scaled_accuracy, split: long}
   - {metric: kl_per_token, split: short}
   - {metric: kl_per_token, split: long}
 theory:
@@ -48,7 +52,7 @@ theory:
     why: The probabilities depend on the last four symbols, which enough diagonal layers can hold in finite precision (Sarrof et al. 2024).
   - tasks: [ngram n=5 forbidden=0]
     cannot: [ngram]
-    why: This baseline counts trigrams, so at any precision it sees two of the four symbols that matter.
+    why: This baseline counts trigrams, so at any precision it sees two of the four symbols that matter. With n=5 it sees them all.
   - tasks: [anbn]
     can: [torch.nn:LSTM (control), lstm]
     cannot: [gru]

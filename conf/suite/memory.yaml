@@ -1,4 +1,6 @@
-description: Recall, recall of keys that are overwritten, copying, and n-grams that are learned in context.
+description: >-
+  Recall, recall of keys that are overwritten, copying, and n-grams that are learned in context. As in their papers,
+  Gated DeltaNet has a short convolution, which helps with n-grams and recall, and Mamba-3 has none.
 version: 3
 languages:
   - recall
@@ -50,6 +52,9 @@ theory:
     why: >-
       Given a dimension for each key, the delta rule replaces one key's value and leaves the others, which finite precision
       does exactly (Schlag et al. 2021).
+  - tasks: [recall, recall overwrite=0.3]
+    can: [mamba3]
+    why: With 64 keys the language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).
   - tasks: [selective_copy]
     cannot: [torch.nn:LSTM (control), gated_deltanet negative_eigenvalues=true, mamba3]
     why: A state of fixed size and finite precision cannot hold ever more letters (Jelassi et al. 2024).

@@ -13,6 +13,7 @@ from langbench.reporting.quantities import in_words
 
 SURFACE = "surface"  # the tag of the suite's floor
 REPEATS = "A value that all n seeds share is given once, with ×n."
+WRONG_AT = "Wrong at N: a seed passes every rung of random strings, yet a string of N symbols breaks it."
 
 
 def ranking(rules: Rules) -> str:
@@ -49,7 +50,8 @@ def ranking(rules: Rules) -> str:
 def headline(rules: Rules, has_open_tasks: bool) -> str:
     """The caption of the table of all tasks."""
     if rules.is_by_solved:
-        said = ["A cell has the mean score of the seeds; each task's own table has every seed.", *_answers(rules)]
+        said = ["A cell has the mean score of the seeds; each task's own table has every seed.", WRONG_AT]
+        said += _answers(rules)
     else:
         said = _seeds_values(rules)
     said.append("Other seeds may put close scores the other way round.")
@@ -79,8 +81,8 @@ def _by_kl(rules: Rules) -> str:
 
 
 def _answers(rules: Rules) -> list[str]:
-    tasks = [task for task, scale in rules.scales.items() if isinstance(scale, ReachScale) and scale.only_answers]
-    return [f"On {' and '.join(tasks)}, only the answers are judged."] if tasks else []
+    tasks = [task for task in rules.tasks if rules.judges_only_answers(task)]
+    return [f"On {series(tasks)}, only the answers are judged."] if tasks else []
 
 
 def legend(rules: Rules, has_open_tasks: bool) -> str:
@@ -89,10 +91,8 @@ def legend(rules: Rules, has_open_tasks: bool) -> str:
     value = "a score from 0 to 1" if rules.has_scores else f"the {series(list(map(in_words, rules.ranked_metrics)))}"
     said = [f"Each cell has {value}{seeds}. Click it to see more."]
     if "reach" in rules.ranked_metrics:
-        said.append(
-            "Proved: right at every length. Wrong at N: a seed passes every rung of random strings, yet a string of N "
-            "symbols breaks it. A cell with neither is not known to be right at every length."
-        )
+        said += ["Proved: right at every length.", WRONG_AT]
+        said.append("A cell with neither is not known to be right at every length.")
     said += _answers(rules)
     if by_kl := _by_kl(rules):
         said.append(f"{by_kl} the score is for how close the probabilities are to the truth.")

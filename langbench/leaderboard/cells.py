@@ -24,6 +24,7 @@ def summary(entry: Entry, task: str, rules: Rules) -> Cell:
     lines = [solved and f"solved at {solved}", proof_counts(entry, task), claimed and f"theory: {claimed}"]
     if rules.is_by_solved and cell.text != "unsupported":
         cell = replace(cell, text=score(entry, task, rules).text)
+        lines.insert(-1, hidden_mistake(entry, task, rules))
     return replace(cell, note="\n".join(filter(None, lines)))
 
 
@@ -34,15 +35,24 @@ def seeds(entry: Entry, task: str, rules: Rules) -> Cell:
     if all(run.status == "unsupported" for run in runs):
         return Cell("unsupported", None if entry.model.reference else value)
     texts = [ranked_value(run, rules) for run in runs]
-    if len(set(texts)) == 1 < len(texts):
-        texts = [texts[0] if entry.model.reference else f"{texts[0]} ×{len(texts)}"]
+    text = texts[0] if entry.model.reference and len(set(texts)) == 1 else _listed(texts)
     is_full = is_scored and value == 1 and not entry.model.reference
-    return Cell(", ".join(texts), value, bold=is_full, warning="stopped early" if stops(entry, task, rules) else "")
+    return Cell(text, value, bold=is_full, warning="stopped early" if stops(entry, task, rules) else "")
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return f"{texts[0]} ×{len(texts)}" if len(set(texts)) == 1 < len(texts) else ", ".join(texts)
 
 
 def score(entry: Entry, task: str, rules: Rules) -> Cell:
     found = seeds(entry, task, rules).value
     return Cell(rounded(found), found) if rules.is_scored(task) and isinstance(found, float) else Cell()
+
+
+def seed_score(entry: Entry, run: Run, rules: Rules) -> float | None:
+    """None on a task that has no scale, or for a reference that cannot be built."""
+    is_absent = entry.model.reference and run.status == "unsupported"
+    return run_score(run, rules) if rules.is_scored(run.task) and not is_absent else None
 
 
 def rounded(score: float) -> str:
@@ -87,15 +97,24 @@ def proof_counts(entry: Entry, task: str) -> str:
 
 
 def verdicts(entry: Entry, task: str) -> str:
-    """Each seed's verdict. A refutation gives the length of its prefix."""
+    """Each seed's verdict or, if it is known to be wrong, the length of its shortest mistake."""
     runs = entry.chosen(task)
     if not any(run.proof for run in runs):
         return ""
-    lengths = [run.proof and run.proof.wrong_at for run in runs]
+    lengths = [run.wrong_at for run in runs]
     if None not in lengths:
         return f"wrong at {', '.join(map(str, lengths))}"
-    texts = list(map(_verdict, runs))
-    return f"{texts[0]} ×{len(texts)}" if len(set(texts)) == 1 < len(texts) else ", ".join(texts)
+    return _listed(list(map(_verdict, runs)))
+
+
+def hidden_mistake(entry: Entry, task: str, rules: Rules) -> str:
+    """The shortest mistake of any seed that passes every rung."""
+    scale = rules.scales[task]
+    if not isinstance(scale, ReachScale) or scale.only_answers:  # the search also counts the other symbols
+        return ""
+    flawless = [run for run in entry.chosen(task) if (run.value(rules.ranked(task)) or 0) >= scale.rungs[-1]]
+    lengths = [run.wrong_at for run in flawless if run.wrong_at is not None]
+    return f"wrong at {min(lengths)}" if lengths else ""
 
 
 def claim(entry: Entry, task: str, rules: Rules) -> Claim | None:
@@ -160,6 +179,6 @@ def _two_digits(value: float) -> str:
 
 
 def _verdict(run: Run) -> str:
-    if run.proof is None:
-        return "–"
-    return run.proof.verdict if run.proof.wrong_at is None else f"wrong at {run.proof.wrong_at}"
+    if run.wrong_at is not None:
+        return f"wrong at {run.wrong_at}"
+    return "–" if run.proof is None else run.proof.verdict

@@ -9,8 +9,7 @@ from langbench.leaderboard.entries import Entry, Run
 from langbench.leaderboard.layout import EntryLine, Layout
 from langbench.leaderboard.line_charts import Chart, length_chart, training_chart
 from langbench.leaderboard.rules import Rules
-from langbench.leaderboard.scales import ReachScale
-from langbench.leaderboard.scores import run_score, task_score
+from langbench.leaderboard.scores import task_score
 from langbench.reporting.tables import Cell
 
 SHOWN_SYMBOLS = 60  # of a counterexample
@@ -56,33 +55,31 @@ def _square(entry: Entry, task: str, rules: Rules) -> Square:
         text = cells.rounded(score)
     charts = [chart for chart in (length_chart(runs, rules), training_chart(runs)) if chart]
     remarks, facts = list(_remarks(entry, task, rules)), list(_facts(entry, task, rules))
-    return Square(task, score, text or "–", remarks, _by_seed(runs, rules), charts, facts)
+    return Square(task, score, text or "–", remarks, _by_seed(entry, task, rules), charts, facts)
 
 
 def _remarks(entry: Entry, task: str, rules: Rules) -> Iterator[str]:
-    runs, scale = entry.chosen(task), rules.scales[task]
+    runs = entry.chosen(task)
     if proved := sum(run.proof is not None and run.proof.verdict == "proved" for run in runs):
         yield "proved" if proved == len(runs) else f"{proved} proved"
-    if isinstance(scale, ReachScale) and not scale.only_answers:  # the search also counts the other symbols
-        flawless = [run for run in runs if (run.value(rules.ranked(task)) or 0) >= scale.rungs[-1]]
-        if lengths := [run.wrong_at for run in flawless if run.wrong_at is not None]:
-            yield f"wrong at {min(lengths)}"
+    if mistake := cells.hidden_mistake(entry, task, rules):
+        yield mistake
     if failed := sum(run.status == "failed" for run in runs):
         yield f"{failed} failed"
     if cells.stops(entry, task, rules):
         yield "stopped early"
 
 
-def _by_seed(runs: Sequence[Run], rules: Rules) -> dict[str, list[str]]:
-    task = runs[0].task
-    only_answers = isinstance(scale := rules.scales[task], ReachScale) and scale.only_answers
+def _by_seed(entry: Entry, task: str, rules: Rules) -> dict[str, list[str]]:
+    runs = entry.chosen(task)
+    scores = [cells.seed_score(entry, run, rules) for run in runs]
     columns = {
         "seed": [str(run.seed) for run in runs],
-        "score": [cells.rounded(run_score(run, rules)) for run in runs] if rules.is_scored(task) else [],
+        "score": ["" if score is None else cells.rounded(score) for score in scores],
         rules.ranked(task).metric.replace("_", " "): [cells.ranked_value(run, rules) for run in runs],
         "solved at": [f"{cells.millions(run.tokens_to_solve)} M" if run.tokens_to_solve else "" for run in runs],
         "proof": [run.proof.verdict if run.proof else "" for run in runs],
-        "any symbol wrong at" if only_answers else "wrong at": list(map(_wrong_at, runs)),
+        "any symbol wrong at" if rules.judges_only_answers(task) else "wrong at": list(map(_wrong_at, runs)),
     }
     return {title: column for title, column in columns.items() if any(column)}
 
@@ -101,7 +98,9 @@ def _facts(entry: Entry, task: str, rules: Rules) -> Iterator[tuple[str, str]]:
         length, seed, wrong = min(found, key=lambda each: each[:2])
         string = " ".join(wrong.string[:SHOWN_SYMBOLS]) or "the empty string"
         rest = f" … ({length} symbols)" if length > SHOWN_SYMBOLS else ""
-        yield "Shortest counterexample found", f"Seed {seed} {'rejects' if wrong.member else 'accepts'} {string}{rest}"
+        scope = " (at any symbol, not only the answers that are scored)" if rules.judges_only_answers(task) else ""
+        verb = "rejects" if wrong.member else "accepts"
+        yield f"Shortest counterexample found{scope}", f"Seed {seed} {verb} {string}{rest}"
     if claim := cells.claim(entry, task, rules):
         size = "At some size it can" if entry.name in claim.can else "At no size can it"
         yield "Theory", f"{size} be right at every length. {claim.why}"

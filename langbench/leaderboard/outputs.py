@@ -8,11 +8,12 @@ from langbench.core.errors import InputError
 from langbench.core.files import digest, read_lines, write_text
 from langbench.leaderboard.board import Board
 from langbench.leaderboard.captions import help_in, help_note
+from langbench.leaderboard.cells import seed_score
 from langbench.leaderboard.entries import Entry
 from langbench.leaderboard.heat_map import heat_map
 from langbench.leaderboard.layout import EntryLine, Layout, lay_out
 from langbench.leaderboard.rules import Rules
-from langbench.leaderboard.scores import SURE_DIGITS, run_score
+from langbench.leaderboard.scores import SURE_DIGITS
 from langbench.reporting.escaping import csv_table, markdown, markdown_table
 from langbench.reporting.marks import tags
 from langbench.reporting.overlap import in_a_cell
@@ -81,6 +82,7 @@ def _rows(entry: Entry, rules: Rules) -> Iterator[dict[str, Any]]:
     for task in rules.tasks:
         unscored = MetricRow(name=rules.ranked(task).metric, split=rules.ranked(task).split, value=None)
         for run in entry.chosen(task):
+            score = seed_score(entry, run, rules)
             shared = {
                 "model": entry.name,
                 "reference": entry.model.reference,
@@ -88,7 +90,7 @@ def _rows(entry: Entry, rules: Rules) -> Iterator[dict[str, Any]]:
                 "seed": run.seed,
                 "status": run.status,
                 "help": None if entry.model.reference else tags(help_in(rules, run.trial)),
-                "score": round(run_score(run, rules), SURE_DIGITS) if rules.is_scored(task) else None,
+                "score": None if score is None else round(score, SURE_DIGITS),
                 "tokens_to_solve": run.tokens_to_solve,
                 "proof": run.proof and run.proof.verdict,
             }

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from langbench.core.plain import flat, option
 from langbench.leaderboard.documents import Document, Record
-from langbench.leaderboard.scales import NoScale, Scale, SolvedScale
+from langbench.leaderboard.scales import NoScale, ReachScale, Scale, SolvedScale
 from langbench.results.trials import MODEL, model_changes, train_changes
 
 COMMENTARY = "description", "floor", "columns", "theory", "c_rasp"  # the keys that decide no run and no score
@@ -85,6 +85,10 @@ class Rules(Document):
 
     def is_scored(self, task: str) -> bool:
         return not isinstance(self.scales[task], NoScale)
+
+    def judges_only_answers(self, task: str) -> bool:
+        scale = self.scales[task]
+        return isinstance(scale, ReachScale) and scale.only_answers
 
     @property
     def has_scores(self) -> bool:

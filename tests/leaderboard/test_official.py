@@ -1,5 +1,6 @@
 """The official entries agree with what the field knows."""
 
+import csv
 import json
 import re
 from functools import cache
@@ -79,7 +80,9 @@ def test_every_model_of_the_suite_has_an_entry(name):
         return {key: value for key, value in entry.model.options.items() if key not in ("parameters", "mlp")}
 
     entries = opened(name)[1]
-    assert sorted(map(entries_for, load_suite(name).models)) == [[label] for label in sorted(entries)]
+    found = list(map(entries_for, load_suite(name).models))
+    submitted = {label for label, entry in entries.items() if any(loads("model", entry.model.name, {}))}
+    assert sorted(found) == [[label] for label in sorted(entries.keys() - submitted)]
 
 
 @pytest.mark.parametrize("name", BOARDS)
@@ -205,3 +208,18 @@ def test_the_heat_map_holds_no_counterexample_against_a_score_of_answers():
     core, memory = ((ROOT / "leaderboards" / name / "index.html").read_text("utf-8") for name in ("core", "memory"))
     assert all(run.wrong_at for run in opened("memory")[1][NO_POSITIONS].chosen("recall"))
     assert [bool(re.search(r">wrong at \d+<", page)) for page in (core, memory)] == [True, False]
+
+
+def test_the_card_and_the_tables_give_the_shortest_mistake_known(cli):
+    runs = opened("core")[1]["lstm"].chosen("dyck")
+    assert any(run.wrong_at < run.proof.wrong_at for run in runs)
+    table = cli("leaderboard", "show", "core", "--task", "dyck", "--format", "csv").out
+    assert f"wrong at {', '.join(str(run.wrong_at) for run in runs)}" in table
+    card = (ROOT / "leaderboards" / "core" / "README.md").read_text("utf-8").splitlines()
+    shortest = min(run.wrong_at for run in opened("core")[1][CONTROL].chosen("dyck") if run.wrong_at)
+    assert f">wrong at {shortest}<" in next(line for line in card if line.startswith(f"| {CONTROL}"))
+
+
+def test_a_reference_that_cannot_be_built_has_no_score():
+    rows = csv.DictReader((ROOT / "leaderboards" / "core" / "scores.csv").read_text("utf-8").splitlines())
+    assert {row["score"] for row in rows if row["status"] == "unsupported"} == {""}

@@ -278,7 +278,8 @@ def test_a_correction_of_theory_costs_no_entry_but_a_new_scale_does(cli, board):
 def test_a_ladder_that_ended_early_is_not_shown_as_a_plain_failure(cli, board):
     forge("ngram", "parity", stopped="at 20, out of memory")
     assert "(stopped early)" in cli("leaderboard", "show", "climb").out
-    assert "ngram was stopped at 20, out of memory" in cli("leaderboard", "show", "climb", "--task", "parity").out
+    table = cli("leaderboard", "show", "climb", "--task", "parity").out
+    assert "ngram was stopped at 20, out of memory" in " ".join(table.split())
 
 
 def forge(name, task, **changes):
