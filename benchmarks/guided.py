@@ -5,12 +5,12 @@ Finished runs are read back from RESULTS, so it can be stopped and started again
 """
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import langbench
 from langbench.reporting.marks import marked
 
-SEEDS = 0, 1, 2
+SEEDS, RATES = (0, 1, 2), (0.003, 0.01)
 PROTOCOL = {"splits": {"natural": None, "short": None, "long": {"strings": 200}}, "search": 0}
 
 
@@ -21,15 +21,10 @@ class Task:
     models: tuple
     tokens: int
     parameters: int = 20_000
-    rates: tuple = (0.003, 0.01)
-    protocol: dict = field(default_factory=dict)
 
 
 TASKS = {
     "A5-6": Task("word_problem", {"generators": 6}, ("lstm",), 3_000_000),
-    # The LSTM fits the training lengths at every rate, so those may not tell the rates apart.
-    "anbn-longer": Task("anbn", {}, ("lstm",), 1_000_000, 10_000, (0.01, 0.03, 0.1), {"validation_lengths": [41, 120]}),
-    "anbn-0.1": Task("anbn", {}, ("lstm",), 1_000_000, 10_000, (0.1,)),
     "precedence": Task("modular_arithmetic", {}, ("lstm",), 6_000_000),
     "A5-60": Task("word_problem", {}, ("lstm",), 20_000_000, 100_000),
 }
@@ -41,7 +36,7 @@ def run(task, model, rate, seed, results):
         langbench.model(model, parameters=task.parameters),
         seed=seed,
         train={"name": "guided", "tokens": task.tokens, "lr": rate},
-        protocol=PROTOCOL | task.protocol,
+        protocol=PROTOCOL,
         metrics=["reach", "kl_per_token"],
         results=results,
     )
@@ -60,7 +55,7 @@ def main(results, *names):
     for name in names or TASKS:
         task = TASKS[name]
         for model in task.models:
-            tried = {rate: run(task, model, rate, SEEDS[0], results) for rate in task.rates}
+            tried = {rate: run(task, model, rate, SEEDS[0], results) for rate in RATES}
             rate = min(tried, key=lambda rate: tried[rate].validation_score or float("inf"))
             runs = [tried[rate], *(run(task, model, rate, seed, results) for seed in SEEDS[1:])]
             columns = map(", ".join, zip(*map(cells, runs), strict=True))

@@ -1,7 +1,7 @@
-"""Rebuild an official board, from the root of a clone: python benchmarks/leaderboards.py NAME RESULTS
+"""Rebuild an official board, from the root of a clone: python benchmarks/leaderboards.py NAME [RESULTS]
 
 Finished runs are read back from RESULTS, so it can be stopped and started again. For a new version of the suite,
-delete the board's folder first.
+delete the board's folder first. Without RESULTS, it only drops the weights that an official board does not keep.
 """
 
 import subprocess
@@ -36,7 +36,8 @@ def add(suite, results):
 def prove(board, results):
     """The chosen runs on the tasks that an automaton can judge. A refutation exits with 1, which is no fault."""
     entries = [entry for entry in board.entries() if entry.model.name in PROVABLE]
-    digests = {run.weights for entry in entries for task in board.rules.c_rasp for run in entry.chosen(task)} - {None}
+    regular = board.rules.c_rasp.keys()  # only a regular language has that verdict
+    digests = {run.weights for entry in entries for task in regular for run in entry.chosen(task)} - {None}
     folders = [path.parent for path in result_files(results) if weights_digest(path.parent) in digests]
     if unproved := [folder for folder in folders if not (folder / "proof").exists()]:
         langbench("prove", *unproved, check=False)
@@ -56,4 +57,7 @@ def rebuild(suite, results):
 
 
 if __name__ == "__main__":
-    rebuild(sys.argv[1], Path(sys.argv[2]))
+    if len(sys.argv) > 2:
+        rebuild(sys.argv[1], Path(sys.argv[2]))
+    else:
+        drop_most_weights(open_board(HOME / sys.argv[1]))
