@@ -20,7 +20,7 @@ from langbench.runs.suites import load_suite
 from support import ROOT
 
 BOARDS = "core", "state_tracking", "memory"
-ARITHMETIC, A5 = "modular_arithmetic_simple", "word_problem group=A5 generators=2"
+ARITHMETIC, S3, A5 = "modular_arithmetic_simple", "word_problem group=S3", "word_problem group=A5 generators=2"
 SURFACE = {"uniform", "ngram", "shortcut"}
 CONTROL, DELTA = "torch.nn:LSTM (control)", "gated_deltanet negative_eigenvalues=true"
 NO_POSITIONS, STICK_BREAKING = (f"transformer convolution=4 positions={kind}" for kind in ("none", "stick_breaking"))
@@ -61,12 +61,7 @@ def test_the_rules_are_those_of_the_suite_today(name):
     def rounded(rules):  # the last digits of uniform guessing's KL depend on the machine
         return json.loads(json.dumps(rules.contents()), parse_float=lambda text: f"{float(text):.9g}")
 
-    today = rounded(rules_of(name))
-    if name == "state_tracking":  # of format 2, whose entries hold reaches, and not each rung's share
-        assert not today["protocol"].pop("validation_ladder")
-        for scale in today["scales"].values():
-            scale.pop("guessed", None)
-    assert rounded(opened(name)[0]) == today
+    assert rounded(opened(name)[0]) == rounded(rules_of(name))
 
 
 @pytest.mark.parametrize("name", BOARDS)
@@ -91,7 +86,7 @@ def test_theory_names_only_entries(name):
     assert {model for claim in rules.theory for model in (*claim.can, *claim.cannot)} <= entries.keys()
 
 
-@pytest.mark.parametrize("name", ["core", "memory"])
+@pytest.mark.parametrize("name", BOARDS)
 def test_a_board_keeps_just_the_weights_behind_its_successes(name):
     rules, entries = opened(name)
     files = list((ROOT / "leaderboards" / name / "weights").iterdir())
@@ -109,7 +104,7 @@ def test_the_control_is_trusted_only_as_it_is():
     assert list(loads("model", "torch.nn:Module", {}))
 
 
-@pytest.mark.parametrize("name", ["core", "memory"])
+@pytest.mark.parametrize("name", BOARDS)
 def test_a_framed_learner_solves_each_task(name):
     rules, entries = opened(name)
     assert open_tasks([entry for entry in entries.values() if "mlp" in entry.model.searched], rules) == []
@@ -142,26 +137,29 @@ def test_the_lstm_counts_further_than_the_gru():
     assert median(lstm) == median(control) == 1280
 
 
-@pytest.mark.parametrize("task", [ARITHMETIC, A5])
-def test_recurrent_networks_solve_what_the_transformer_does_not(task):
-    assert [score("state_tracking", model, task) for model in ("rnn", "gru", "lstm")] == [1, 1, 1]
-    assert score("state_tracking", "transformer", task) == 0
+@pytest.mark.parametrize("task", ["parity", ARITHMETIC, S3, A5])
+def test_gated_cells_track_states_and_the_transformer_does_not(task):
+    control, transformer = (reaches("state_tracking", model, task) for model in (CONTROL, STICK_BREAKING))
+    assert median(control) == min(reaches("state_tracking", "gru", task)) == 1280
+    assert max(transformer) < 40
 
 
-def test_recurrence_beats_attention_on_a5_inside_one_frame():
-    assert min(reaches("state_tracking", "slstm", A5)) > 40 > max(reaches("state_tracking", "transformer", A5))
+def test_negative_eigenvalues_carry_parity_beyond_the_training_lengths():
+    assert min(reaches("state_tracking", DELTA, "parity")) >= 40
+    assert median(reaches("state_tracking", DELTA, "parity")) > 40
 
 
-@pytest.mark.parametrize("name", ["linear_rnn{}", "deltanet convolution=0{} plain=true"])
-def test_negative_eigenvalues_decide_parity(name):
-    signed = reaches("state_tracking", name.format(" negative_eigenvalues=true"), "parity")
-    assert min(signed) > 40 >= max(reaches("state_tracking", name.format(""), "parity"))
+def test_gates_and_attention_both_solve_flip_flop():
+    for model in CONTROL, DELTA, STICK_BREAKING:
+        assert median(reaches("state_tracking", model, "flip_flop")) == 1280
 
 
 def test_attention_wins_recall():
     attention = [reach for model in (NO_POSITIONS, STICK_BREAKING) for reach in reaches("memory", model, "recall")]
+    learners = {name for name, entry in opened("memory")[1].items() if not entry.model.reference}
+    others = learners - {NO_POSITIONS, STICK_BREAKING}
+    assert min(attention) > max(reach for model in others for reach in reaches("memory", model, "recall"))
     matrices = [reach for model in (DELTA, "mamba3") for reach in reaches("memory", model, "recall")]
-    assert min(attention) > max(matrices)
     assert min(matrices) > max(reaches("memory", CONTROL, "recall"))
 
 
@@ -181,7 +179,10 @@ def test_no_surface_learner_is_above_a_network(name):
         best = max(score(name, model, task) for model in surfaces)
         if scale.metric == "reach":
             assert max(reach for model in surfaces for reach in reaches(name, model, task)) < 40
-            assert best <= (0.01 if rules.is_by_solved else 0)  # a share of a rung counts there
+            if task == "flip_flop":  # a short string has few writes, which often agree
+                assert best < min(score(name, model, task) for model in networks) / 2
+            else:
+                assert best <= 0.01  # a share of a rung counts
         else:  # a network may itself learn no more than the surface, as the Elman RNN does of n-grams in context
             surface = min(kl_on_short(name, model, task) for model in surfaces)
             beyond = [model for model in networks if kl_on_short(name, model, task) < 0.9 * surface]
@@ -201,7 +202,7 @@ def test_the_claims_agree_with_each_languages_algebra():
     for label, task in rules.tasks.items():
         found = classify(langbench.language(task.name, **task.options).as_automaton())
         cannot = {model for claim in rules.theory if label in claim.tasks for model in claim.cannot}
-        assert ("linear_rnn" in cannot, "transformer" in cannot) == (not found.star_free, not found.solvable)
+        assert (STICK_BREAKING in cannot) == (not found.solvable)
 
 
 def test_the_heat_map_holds_no_counterexample_against_a_score_of_answers():

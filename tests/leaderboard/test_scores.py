@@ -229,10 +229,11 @@ def test_a_task_s_table_gives_theory_only_for_the_models_in_it(cli, board):
 
 
 def test_among_equal_scores_the_longer_reach_comes_first(cli):
-    table = cli("leaderboard", "show", "state_tracking", "--task", "parity", "--format", "csv").out
-    rows = {row["model"]: row for row in csv.DictReader(table.splitlines())}
-    assert rows["transformer"]["score"] == rows["ngram"]["score"]
-    assert list(rows).index("transformer") < list(rows).index("ngram")
+    task = "word_problem group=A5 generators=2"
+    table = cli("leaderboard", "show", "state_tracking", "--task", task, "--format", "csv").out
+    rows = {row["model"].split()[0]: row for row in csv.DictReader(table.splitlines())}
+    assert rows["transformer"]["score"] == rows["shortcut"]["score"]
+    assert list(rows).index("transformer") < list(rows).index("shortcut")
 
 
 @pytest.mark.parametrize("task", ["dyck", "anbn", "boolean_eval"])
