@@ -15,6 +15,7 @@ models:
   - transformer
   - {name: transformer, positions: none, convolution: 4}
   - {name: transformer, positions: stick_breaking, convolution: 4}
+  - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
   - {name: gated_deltanet, negative_eigenvalues: true}
   - mamba3
 seeds: [0, 1, 2, 3, 4]
@@ -41,6 +42,7 @@ theory:
       - transformer
       - transformer convolution=4 positions=none
       - transformer convolution=4 positions=stick_breaking
+      - hybrid gated_deltanet+transformer
     why: Attention looks a key up among the pairs, and finite precision is enough for 64 of them (Arora et al. 2023).
   - tasks: [recall, recall overwrite=0.3]
     can: [torch.nn:LSTM (control)]

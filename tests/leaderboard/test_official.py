@@ -23,6 +23,7 @@ BOARDS = "core", "state_tracking", "memory"
 ARITHMETIC, S3, A5 = "modular_arithmetic_simple", "word_problem group=S3", "word_problem group=A5 generators=2"
 SURFACE = {"uniform", "ngram", "shortcut"}
 CONTROL, DELTA = "torch.nn:LSTM (control)", "gated_deltanet negative_eigenvalues=true"
+HYBRID = "hybrid gated_deltanet+transformer"
 NO_POSITIONS, STICK_BREAKING = (f"transformer convolution=4 positions={kind}" for kind in ("none", "stick_breaking"))
 
 
@@ -157,10 +158,14 @@ def test_gates_and_attention_both_solve_flip_flop():
 def test_attention_wins_recall():
     attention = [reach for model in (NO_POSITIONS, STICK_BREAKING) for reach in reaches("memory", model, "recall")]
     learners = {name for name, entry in opened("memory")[1].items() if not entry.model.reference}
-    others = learners - {NO_POSITIONS, STICK_BREAKING}
+    others = learners - {NO_POSITIONS, STICK_BREAKING, HYBRID}
     assert min(attention) > max(reach for model in others for reach in reaches("memory", model, "recall"))
     matrices = [reach for model in (DELTA, "mamba3") for reach in reaches("memory", model, "recall")]
     assert min(matrices) > max(reaches("memory", CONTROL, "recall"))
+
+
+def test_the_hybrid_recalls_better_than_its_recurrence_alone():
+    assert score("memory", DELTA, "recall") < score("memory", HYBRID, "recall")
 
 
 def test_attention_needs_the_order_to_recall_what_was_overwritten():
