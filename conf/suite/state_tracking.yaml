@@ -14,6 +14,7 @@ models:
   - torch.nn:LSTM
   - gru
   - {name: transformer, positions: stick_breaking, convolution: 4}
+  - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
   - {name: gated_deltanet, negative_eigenvalues: true}
 seeds: [0, 1, 2, 3, 4]
 parameters: 20000
@@ -37,7 +38,7 @@ theory:
     can: [torch.nn:LSTM (control), gru]
     why: In finite precision, an Elman RNN can follow any finite automaton (Minsky 1954), and each gated cell contains one.
   - tasks: [parity]
-    can: [gated_deltanet negative_eigenvalues=true]
+    can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
     why: An eigenvalue of −1 flips a sign at each 1, which finite precision does exactly (Grazzi et al. 2025).
   - tasks: [word_problem group=S3]
     can: [gated_deltanet negative_eigenvalues=true]
@@ -46,5 +47,5 @@ theory:
     cannot: [transformer convolution=4 positions=stick_breaking]
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
   - tasks: [flip_flop]
-    can: [gated_deltanet negative_eigenvalues=true]
+    can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
     why: The delta rule replaces the stored bit at each write, which finite precision does exactly (Schlag et al. 2021).
