@@ -1,6 +1,6 @@
 description: >-
   Recall, recall of keys that are overwritten, copying, and n-grams that are learned in context. As in their papers,
-  Gated DeltaNet has a short convolution, which helps with n-grams and recall, and Mamba-3 has none.
+  Gated DeltaNet has a short convolution and RWKV-7 a token shift, which help with n-grams and recall. Mamba-3 has neither.
 version: 3
 languages:
   - recall
@@ -18,6 +18,7 @@ models:
   - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
   - {name: gated_deltanet, negative_eigenvalues: true}
   - mamba3
+  - rwkv7
 seeds: [0, 1, 2, 3, 4]
 parameters: 25000
 protocol: {validation_ladder: true}
@@ -50,7 +51,7 @@ theory:
       There are 64 keys, so a finite automaton holds their values, and in finite precision an LSTM can follow any (Minsky 1954).
       Its state must grow with the keys, as any recurrence's must (Arora et al. 2024).
   - tasks: [recall, recall overwrite=0.3]
-    can: [gated_deltanet negative_eigenvalues=true]
+    can: [gated_deltanet negative_eigenvalues=true, rwkv7]
     why: >-
       Given a dimension for each key, the delta rule replaces one key's value and leaves the others, which finite precision
       does exactly (Schlag et al. 2021).
@@ -58,5 +59,5 @@ theory:
     can: [mamba3]
     why: With 64 keys the language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).
   - tasks: [selective_copy]
-    cannot: [torch.nn:LSTM (control), gated_deltanet negative_eigenvalues=true, mamba3]
+    cannot: [torch.nn:LSTM (control), gated_deltanet negative_eigenvalues=true, mamba3, rwkv7]
     why: A state of fixed size and finite precision cannot hold ever more letters (Jelassi et al. 2024).

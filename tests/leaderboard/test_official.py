@@ -160,7 +160,7 @@ def test_attention_wins_recall():
     learners = {name for name, entry in opened("memory")[1].items() if not entry.model.reference}
     others = learners - {NO_POSITIONS, STICK_BREAKING, HYBRID}
     assert min(attention) > max(reach for model in others for reach in reaches("memory", model, "recall"))
-    matrices = [reach for model in (DELTA, "mamba3") for reach in reaches("memory", model, "recall")]
+    matrices = [reach for model in (DELTA, "mamba3", "rwkv7") for reach in reaches("memory", model, "recall")]
     assert min(matrices) > max(reaches("memory", CONTROL, "recall"))
 
 
