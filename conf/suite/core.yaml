@@ -1,6 +1,7 @@
 description: >-
   One task from each family: bounded brackets, a table of 5-grams, counting and boolean expressions. As in their papers,
   Gated DeltaNet and Mamba-2 have a short convolution, which helps with n-grams, and Mamba-3 has none.
+  The plain transformer has rotary positions and no convolution.
 version: 3
 languages: [dyck, {name: ngram, n: 5, forbidden: 0}, anbn, boolean_eval]
 models:

@@ -1,6 +1,7 @@
 description: >-
   Recall, recall of keys that are overwritten, copying, and n-grams that are learned in context. As in their papers,
   Gated DeltaNet has a short convolution and RWKV-7 a token shift, which help with n-grams and recall. Mamba-3 has neither.
+  The plain transformer has rotary positions and no convolution.
 version: 3
 languages:
   - recall
@@ -44,7 +45,7 @@ theory:
       - transformer convolution=4 positions=none
       - transformer convolution=4 positions=stick_breaking
       - hybrid gated_deltanet+transformer
-    why: Attention looks a key up among the pairs, and finite precision is enough for 64 of them (Arora et al. 2023).
+    why: Attention looks a key up among the pairs (Arora et al. 2023). There are at most 64, so finite precision is enough.
   - tasks: [recall, recall overwrite=0.3]
     can: [torch.nn:LSTM (control)]
     why: >-
@@ -53,11 +54,16 @@ theory:
   - tasks: [recall, recall overwrite=0.3]
     can: [gated_deltanet negative_eigenvalues=true, rwkv7]
     why: >-
-      Given a dimension for each key, the delta rule replaces one key's value and leaves the others, which finite precision
-      does exactly (Schlag et al. 2021).
+      Given a dimension for each key, the delta rule replaces one key's value and leaves the others (Schlag et al. 2021).
+      Finite precision does that exactly.
+  - tasks: [recall overwrite=0.3]
+    can: [hybrid gated_deltanet+transformer]
+    why: Its layer of Gated DeltaNet can, in finite precision.
   - tasks: [recall, recall overwrite=0.3]
     can: [mamba3]
     why: With 64 keys the language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).
   - tasks: [selective_copy]
     cannot: [torch.nn:LSTM (control), gated_deltanet negative_eigenvalues=true, mamba3, rwkv7]
-    why: A state of fixed size and finite precision cannot hold ever more letters (Jelassi et al. 2024).
+    why: >-
+      A state of fixed size and finite precision cannot hold ever more letters (Jelassi et al. 2024).
+      Their Transformer copies exponentially longer strings for its size, but not those of every length.

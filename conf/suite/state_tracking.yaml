@@ -1,4 +1,6 @@
-description: Parity, arithmetic, two groups and flip-flop, each of which a finite automaton can track.
+description: >-
+  Parity, arithmetic, two groups and flip-flop, each of which a finite automaton can track.
+  The plain transformer has rotary positions and no convolution.
 version: 3
 languages:
   - parity
@@ -48,4 +50,4 @@ theory:
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
   - tasks: [flip_flop]
     can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
-    why: The delta rule replaces the stored bit at each write, which finite precision does exactly (Schlag et al. 2021).
+    why: The delta rule replaces the stored bit at each write (Schlag et al. 2021). Finite precision does that exactly.

@@ -13,7 +13,6 @@ from langbench.reporting.quantities import in_words
 
 SURFACE = "surface"  # the tag of the suite's floor
 REPEATS = "A value that all n seeds share is given once, with ×n."
-WRONG_AT = "Wrong at N: a seed passes every rung of random strings, yet a string of N symbols breaks it."
 
 
 def ranking(rules: Rules) -> str:
@@ -50,8 +49,8 @@ def ranking(rules: Rules) -> str:
 def headline(rules: Rules, has_open_tasks: bool) -> str:
     """The caption of the table of all tasks."""
     if rules.is_by_solved:
-        said = ["A cell has the mean score of the seeds; each task's own table has every seed.", WRONG_AT]
-        said += _answers(rules)
+        said = ["A cell has the mean score of the seeds; each task's own table has every seed."]
+        said += [*_wrong_at(rules), *_answers(rules)]
     else:
         said = _seeds_values(rules)
     said.append("Other seeds may put close scores the other way round.")
@@ -85,14 +84,22 @@ def _answers(rules: Rules) -> list[str]:
     return [f"On {series(tasks)}, only the answers are judged."] if tasks else []
 
 
+def _wrong_at(rules: Rules) -> list[str]:
+    if not any(isinstance(scale, ReachScale) and not scale.only_answers for scale in rules.scales.values()):
+        return []
+    return [
+        "Wrong at N: a seed passes every rung of random strings, yet a string of N symbols breaks it. "
+        "A shorter one may exist, so N does not rank models."
+    ]
+
+
 def legend(rules: Rules, has_open_tasks: bool) -> str:
     """What stands under the heat map."""
     seeds = f", as the mean of {len(rules.seeds)} seeds" if len(rules.seeds) > 1 else ""
     value = "a score from 0 to 1" if rules.has_scores else f"the {series(list(map(in_words, rules.ranked_metrics)))}"
     said = [f"Each cell has {value}{seeds}. Click it to see more."]
     if "reach" in rules.ranked_metrics:
-        said += ["Proved: right at every length.", WRONG_AT]
-        said.append("A cell with neither is not known to be right at every length.")
+        said += ["Only a cell marked proved is known to be right at every length.", *_wrong_at(rules)]
     said += _answers(rules)
     if by_kl := _by_kl(rules):
         said.append(f"{by_kl} the score is for how close the probabilities are to the truth.")
@@ -170,9 +177,11 @@ def budget(rules: Rules) -> str:
     size = "" if rules.parameters is None else f" and about {rules.parameters:,} parameters"
     if size and rules.unsized:
         size += " (if it has a size to set)"
+    is_cut = rules.is_by_solved and rules.train.get("stop_when_solved")
+    cut = " A run that solves the training lengths early stops early, after at least half that budget." if is_cut else ""
     return (
         f"Every learner trains from scratch with {option(f'train.{unit}', rules.train.get(unit))}{size}, on "
-        f"{_training_strings(rules, 'strings of up to')}, and meets the same test strings."
+        f"{_training_strings(rules, 'strings of up to')}, and meets the same test strings.{cut}"
     )
 
 

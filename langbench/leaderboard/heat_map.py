@@ -100,7 +100,10 @@ def _facts(entry: Entry, task: str, rules: Rules) -> Iterator[tuple[str, str]]:
         rest = f" … ({length} symbols)" if length > SHOWN_SYMBOLS else ""
         scope = " (at any symbol, not only the answers that are scored)" if rules.judges_only_answers(task) else ""
         verb = "rejects" if wrong.member else "accepts"
-        yield f"Shortest counterexample found{scope}", f"Seed {seed} {verb} {string}{rest}"
+        yield f"Shortest counterexample from the search{scope}", f"Seed {seed} {verb} {string}{rest}"
+    if refuted := [(run.proof.wrong_at, run.seed) for run in runs if run.proof and run.proof.wrong_at is not None]:
+        length, seed = min(refuted)
+        yield "Shortest from the prover", f"Seed {seed} is wrong after a prefix of length {length}."
     if claim := cells.claim(entry, task, rules):
         size = "At some size it can" if entry.name in claim.can else "At no size can it"
         yield "Theory", f"{size} be right at every length. {claim.why}"

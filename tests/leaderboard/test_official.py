@@ -214,6 +214,20 @@ def test_the_heat_map_holds_no_counterexample_against_a_score_of_answers():
     core, memory = ((ROOT / "leaderboards" / name / "index.html").read_text("utf-8") for name in ("core", "memory"))
     assert all(run.wrong_at for run in opened("memory")[1][NO_POSITIONS].chosen("recall"))
     assert [bool(re.search(r">wrong at \d+<", page)) for page in (core, memory)] == [True, False]
+    assert ["Wrong at N" in page for page in (core, memory)] == [True, False]
+
+
+def test_a_cell_opens_to_the_provers_mistake_where_the_search_found_none():
+    runs = opened("state_tracking")[1]["gru"].chosen("parity")
+    assert not any(run.counterexample for run in runs)
+    length, seed = min((run.wrong_at, run.seed) for run in runs if run.wrong_at)
+    page = (ROOT / "leaderboards" / "state_tracking" / "index.html").read_text("utf-8")
+    assert f"Seed {seed} is wrong after a prefix of length {length}." in page
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_the_card_says_that_a_run_may_stop_early(name):
+    assert "stops early" in (ROOT / "leaderboards" / name / "README.md").read_text("utf-8")
 
 
 def test_the_card_and_the_tables_give_the_shortest_mistake_known(cli):
