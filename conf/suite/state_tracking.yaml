@@ -15,6 +15,8 @@ models:
   - shortcut
   - torch.nn:LSTM
   - gru
+  - transformer
+  - {name: transformer, positions: none, convolution: 4}
   - {name: transformer, positions: stick_breaking, convolution: 4}
   - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
   - {name: gated_deltanet, negative_eigenvalues: true}
@@ -46,7 +48,7 @@ theory:
     can: [gated_deltanet negative_eigenvalues=true]
     why: In exact arithmetic, two layers of single reflections can follow a dihedral group (Siems et al. 2025).
   - tasks: [word_problem group=A5 generators=2]
-    cannot: [transformer convolution=4 positions=stick_breaking]
+    cannot: [transformer, transformer convolution=4 positions=none, transformer convolution=4 positions=stick_breaking]
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
   - tasks: [flip_flop]
     can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]

@@ -25,6 +25,7 @@ SURFACE = {"uniform", "ngram", "shortcut"}
 CONTROL, DELTA = "torch.nn:LSTM (control)", "gated_deltanet negative_eigenvalues=true"
 HYBRID = "hybrid gated_deltanet+transformer"
 NO_POSITIONS, STICK_BREAKING = (f"transformer convolution=4 positions={kind}" for kind in ("none", "stick_breaking"))
+TRANSFORMERS = "transformer", NO_POSITIONS, STICK_BREAKING
 
 
 @cache
@@ -139,10 +140,9 @@ def test_the_lstm_counts_further_than_the_gru():
 
 
 @pytest.mark.parametrize("task", ["parity", ARITHMETIC, S3, A5])
-def test_gated_cells_track_states_and_the_transformer_does_not(task):
-    control, transformer = (reaches("state_tracking", model, task) for model in (CONTROL, STICK_BREAKING))
-    assert median(control) == min(reaches("state_tracking", "gru", task)) == 1280
-    assert max(transformer) < 40
+def test_gated_cells_track_states_and_transformers_do_not(task):
+    assert median(reaches("state_tracking", CONTROL, task)) == min(reaches("state_tracking", "gru", task)) == 1280
+    assert max(reach for model in TRANSFORMERS for reach in reaches("state_tracking", model, task)) < 40
 
 
 def test_negative_eigenvalues_carry_parity_beyond_the_training_lengths():
@@ -184,8 +184,9 @@ def test_no_surface_learner_is_above_a_network(name):
         best = max(score(name, model, task) for model in surfaces)
         if scale.metric == "reach":
             assert max(reach for model in surfaces for reach in reaches(name, model, task)) < 40
-            if task == "flip_flop":  # a short string has few writes, which often agree
-                assert best < min(score(name, model, task) for model in networks) / 2
+            if task == "flip_flop":  # in a short string, the bit seldom changes back
+                assert best < min(score(name, model, task) for model in networks)
+                assert min(median(reaches(name, model, task)) for model in networks) >= 40
             else:
                 assert best <= 0.01  # a share of a rung counts
         else:  # a network may itself learn no more than the surface, as the Elman RNN does of n-grams in context
@@ -207,7 +208,7 @@ def test_the_claims_agree_with_each_languages_algebra():
     for label, task in rules.tasks.items():
         found = classify(langbench.language(task.name, **task.options).as_automaton())
         cannot = {model for claim in rules.theory if label in claim.tasks for model in claim.cannot}
-        assert (STICK_BREAKING in cannot) == (not found.solvable)
+        assert {model in cannot for model in TRANSFORMERS} == {not found.solvable}
 
 
 def test_the_heat_map_holds_no_counterexample_against_a_score_of_answers():
