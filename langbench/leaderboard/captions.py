@@ -178,7 +178,7 @@ def budget(rules: Rules) -> str:
     if size and rules.unsized:
         size += " (if it has a size to set)"
     is_cut = rules.is_by_solved and rules.train.get("stop_when_solved")
-    cut = " A run that solves the training lengths early stops early, after at least half that budget." if is_cut else ""
+    cut = " A run that solves the training lengths may stop early, after half that budget or more." if is_cut else ""
     return (
         f"Every learner trains from scratch with {option(f'train.{unit}', rules.train.get(unit))}{size}, on "
         f"{_training_strings(rules, 'strings of up to')}, and meets the same test strings.{cut}"

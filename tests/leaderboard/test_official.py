@@ -185,7 +185,8 @@ def test_no_surface_learner_is_above_a_network(name):
         if scale.metric == "reach":
             assert max(reach for model in surfaces for reach in reaches(name, model, task)) < 40
             if task == "flip_flop":  # in a short string, the bit seldom changes back
-                assert best < min(score(name, model, task) for model in networks)
+                assert best < score(name, "transformer", task)  # rotary positions fail on longer strings
+                assert best < min(score(name, model, task) for model in networks if model != "transformer") / 2
                 assert min(median(reaches(name, model, task)) for model in networks) >= 40
             else:
                 assert best <= 0.01  # a share of a rung counts
@@ -228,7 +229,7 @@ def test_a_cell_opens_to_the_provers_mistake_where_the_search_found_none():
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_the_card_says_that_a_run_may_stop_early(name):
-    assert "stops early" in (ROOT / "leaderboards" / name / "README.md").read_text("utf-8")
+    assert "may stop early" in (ROOT / "leaderboards" / name / "README.md").read_text("utf-8")
 
 
 def test_the_card_and_the_tables_give_the_shortest_mistake_known(cli):
