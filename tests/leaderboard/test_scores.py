@@ -193,7 +193,7 @@ def test_the_card_has_references_first_with_proofs_theory_and_open_tasks(board):
 
 def test_show_prints_each_format(cli, board):
     assert "(open)" in cli("leaderboard", "show", "climb").out
-    assert "It sees two symbols." in cli("leaderboard", "show", BOARD, "--task", "parity").out
+    assert "It sees two symbols." in " ".join(cli("leaderboard", "show", BOARD, "--task", "parity").out.split())
     assert r"\toprule" in cli("leaderboard", "show", "climb", "--format", "latex").out
     rows = csv.DictReader(cli("leaderboard", "show", "climb", "--format", "csv").out.splitlines())
     assert [row["tomita1"] for row in rows] == ["1.00", "1.00", "0.00"]
