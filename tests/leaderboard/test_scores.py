@@ -231,9 +231,9 @@ def test_a_task_s_table_gives_theory_only_for_the_models_in_it(cli, board):
 def test_among_equal_scores_the_longer_reach_comes_first(cli):
     task = "word_problem group=A5 generators=2"
     table = cli("leaderboard", "show", "state_tracking", "--task", task, "--format", "csv").out
-    rows = {row["model"].split()[0]: row for row in csv.DictReader(table.splitlines())}
-    assert rows["transformer"]["score"] == rows["shortcut"]["score"]
-    assert list(rows).index("transformer") < list(rows).index("shortcut")
+    rows = {row["model"]: row for row in csv.DictReader(table.splitlines())}
+    assert rows["transformer"]["score"] == rows["shortcut (surface)"]["score"]
+    assert list(rows).index("transformer") < list(rows).index("shortcut (surface)")
 
 
 @pytest.mark.parametrize("task", ["dyck", "anbn", "boolean_eval"])
