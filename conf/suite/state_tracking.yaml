@@ -20,6 +20,8 @@ models:
   - {name: transformer, positions: stick_breaking, convolution: 4}
   - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
   - {name: gated_deltanet, negative_eigenvalues: true}
+  - mamba3
+  - rwkv7
 seeds: [0, 1, 2, 3, 4]
 parameters: 20000
 protocol: {validation_ladder: true}
@@ -51,5 +53,8 @@ theory:
     cannot: [transformer, transformer convolution=4 positions=none, transformer convolution=4 positions=stick_breaking]
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
   - tasks: [flip_flop]
-    can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
+    can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer, rwkv7]
     why: The delta rule replaces the stored bit at each write (Schlag et al. 2021). Finite precision does that exactly.
+  - tasks: [flip_flop]
+    can: [mamba3]
+    why: The language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).
