@@ -19,6 +19,7 @@ models:
   - {name: transformer, positions: none, convolution: 4}
   - {name: transformer, positions: stick_breaking, convolution: 4}
   - {name: hybrid, mixers: [{name: gated_deltanet, negative_eigenvalues: true}, {name: transformer, positions: none}]}
+  - gated_deltanet
   - {name: gated_deltanet, negative_eigenvalues: true}
   - mamba3
   - rwkv7
@@ -43,6 +44,9 @@ theory:
   - tasks: [parity, modular_arithmetic_simple, word_problem group=S3, word_problem group=A5 generators=2, flip_flop]
     can: [torch.nn:LSTM (control), gru]
     why: In finite precision, an Elman RNN can follow any finite automaton (Minsky 1954), and each gated cell contains one.
+  - tasks: [parity, word_problem group=S3, word_problem group=A5 generators=2]
+    cannot: [gated_deltanet]
+    why: Without a negative eigenvalue, a linear recurrence in finite precision cannot count the repeats of one symbol modulo any number (Grazzi et al. 2025).
   - tasks: [parity]
     can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
     why: An eigenvalue of −1 flips a sign at each 1, which finite precision does exactly (Grazzi et al. 2025).
@@ -53,7 +57,7 @@ theory:
     cannot: [transformer, transformer convolution=4 positions=none, transformer convolution=4 positions=stick_breaking]
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
   - tasks: [flip_flop]
-    can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer, rwkv7]
+    can: [gated_deltanet, gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer, rwkv7]
     why: The delta rule replaces the stored bit at each write (Schlag et al. 2021). Finite precision does that exactly.
   - tasks: [flip_flop]
     can: [mamba3]

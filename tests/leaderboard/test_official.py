@@ -146,12 +146,13 @@ def test_gated_cells_track_states_and_transformers_do_not(task):
 
 
 def test_negative_eigenvalues_carry_parity_beyond_the_training_lengths():
-    assert min(reaches("state_tracking", DELTA, "parity")) >= 40
-    assert median(reaches("state_tracking", DELTA, "parity")) > 40
+    signed, positive = (reaches("state_tracking", model, "parity") for model in (DELTA, "gated_deltanet"))
+    assert min(signed) >= 40 > max(positive)
+    assert median(signed) > 40
 
 
 def test_gates_and_attention_both_solve_flip_flop():
-    for model in CONTROL, DELTA, STICK_BREAKING:
+    for model in CONTROL, DELTA, "gated_deltanet", "mamba3", "rwkv7", STICK_BREAKING:
         assert median(reaches("state_tracking", model, "flip_flop")) == 1280
 
 
@@ -208,7 +209,9 @@ def test_the_claims_agree_with_each_languages_algebra():
     rules = opened("state_tracking")[0]
     for label, task in rules.tasks.items():
         found = classify(langbench.language(task.name, **task.options).as_automaton())
-        cannot = {model for claim in rules.theory if label in claim.tasks for model in claim.cannot}
+        claims = [claim for claim in rules.theory if label in claim.tasks]
+        can, cannot = {m for claim in claims for m in claim.can}, {m for claim in claims for m in claim.cannot}
+        assert ("gated_deltanet" in can, "mamba3" in can) == (found.star_free, found.star_free)
         assert {model in cannot for model in TRANSFORMERS} == {not found.solvable}
 
 
