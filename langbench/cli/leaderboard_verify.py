@@ -150,6 +150,7 @@ def _report(verdict: Verdict, run: Run, entry: Entry, board: Board, was_fitted: 
     label = f"{entry.name} on {board.rules.slot_name(*run.slot)}"
     if not verdict.moved:
         remarks = [", though the environment differs"] if verdict.elsewhere else []
+        remarks += [f"; a near tie moved {change}" for change in verdict.near_ties]
         remarks += [f"; {name} has a later version, and is not compared" for name in verdict.unchecked]
         print(one_line("".join([f"{label}: matches", *remarks])), flush=True)
         return True

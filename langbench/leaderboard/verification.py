@@ -14,9 +14,10 @@ from langbench.leaderboard.proofs import found_again
 from langbench.leaderboard.recording import passed_over, run_of, with_scores
 from langbench.leaderboard.rules import Rules
 from langbench.leaderboard.scales import SolvedScale
+from langbench.measuring.findings import MetricRow
 from langbench.measuring.search.probe import Probe
 from langbench.results import comparison
-from langbench.results.comparison import Change, changes
+from langbench.results.comparison import Change, agree, changes
 from langbench.results.result import Named, Result
 from langbench.results.settings import code_digest
 from langbench.runs.rerun import rerun
@@ -26,11 +27,13 @@ from langbench.runs.settings import Settings
 FACTS = {"status", "hidden_size", "parameters", "validation_score", "would_score", "solved", "stopped", "overlaps"}
 OF_TRAINING = {"tokens_to_solve", "curve"}  # which stored weights cannot show
 LEEWAY = 2  # times as long as what a search finds now may a stored string be, since rounding steers the search
+NEAR_TIE = 0.1  # of its standard error may an accuracy move, since another CPU can round an answer the other way
 
 
 @dataclass(frozen=True)
 class Verdict:
     moved: list[Change]
+    near_ties: list[Change]  # accuracies that moved too little to count
     elsewhere: list[Change]  # in the environment
     is_other_code: bool
     unchecked: list[str]  # the entry's metrics that have a later version now
@@ -67,6 +70,8 @@ def verify_run(
         facts["solved"] = dict.fromkeys(again.solved) | run.solved
     unchecked = _redefined(result, rules)
     stored, found = _metrics(run, unchecked), _metrics(again, unchecked)
+    of_metrics = list(changes(stored | dict.fromkeys(key for key in found if key not in stored), found, tolerance))
+    near_ties = [change for change in of_metrics if weights and _is_near_tie(change, again)]
     definitions = {
         "language": {"version": task.version, "fingerprint": task.fingerprint},
         "model": {"version": entry.model.version, "reference": entry.model.reference},
@@ -76,7 +81,7 @@ def verify_run(
     moved = [
         *changes(flat(definitions), comparison.definitions(result) | {"model.reference": result.model["reference"]}),
         *changes(flat(facts), flat(again.model_dump()), tolerance),
-        *changes(stored | dict.fromkeys(key for key in found if key not in stored), found, tolerance),
+        *(change for change in of_metrics if change not in near_ties),
     ]
     with settings.applied():
         language = settings.load_language()
@@ -86,7 +91,16 @@ def verify_run(
         moved += _seed_changes(run, weights)
     elsewhere = list(changes(entry.environments[run.environment], comparison.environment(result)))
     digests = None, result.model["digest"], code_digest(result.model)
-    return Verdict(moved, elsewhere, entry.model.digest not in digests, unchecked)
+    return Verdict(moved, near_ties, elsewhere, entry.model.digest not in digests, unchecked)
+
+
+def _is_near_tie(change: Change, again: Run) -> bool:
+    return any(
+        change.what in (_label(row, "value"), _label(row, "stderr"))
+        and agree(change.stored, change.found, NEAR_TIE * (row["stderr"] or 0))
+        for row in again.metrics
+        if row["name"].endswith("accuracy")
+    )
 
 
 def _seed_changes(run: Run, weights: Path) -> Iterator[Change]:
@@ -134,4 +148,8 @@ def _redefined(result: Result, rules: Rules) -> list[str]:
 
 def _metrics(run: Run, unchecked: list[str]) -> dict[str, Any]:
     rows = (row for row in run.metrics if row["name"] not in unchecked)
-    return {f"{row['name']} on {row['split']}, {key}": row.get(key) for row in rows for key in METRIC_KEYS[2:]}
+    return {_label(row, key): row.get(key) for row in rows for key in METRIC_KEYS[2:]}
+
+
+def _label(row: MetricRow, key: str) -> str:
+    return f"{row['name']} on {row['split']}, {key}"

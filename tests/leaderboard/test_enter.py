@@ -28,7 +28,7 @@ SUITE = {
     "train": {"steps": 4, "validate_every": 1},
     "trials": [{"lr": 1e-5}, {"lr": 0.03}, {"lr": 1e-4}],
     "trial_seeds": 1,
-    "metrics": ["reach", "kl_per_token"],
+    "metrics": ["reach", "kl_per_token", "next_set_accuracy"],
 }
 ENTER = "leaderboard", "enter", "own.yaml", "model=gru", "model.hidden_size=4", "hydra/launcher=basic", "--name", "gru"
 BOARD = Path("leaderboards/own")
@@ -139,6 +139,21 @@ def test_the_weights_show_an_edited_number(cli, board, change, named):
     forge(change)
     ran = cli("leaderboard", "verify", "--seed", 0)
     assert (ran.code, f"  {named}" in ran.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("metric", "errors", "code"),
+    [("next_set_accuracy", 0.05, 0), ("next_set_accuracy", 0.2, 1), ("kl_per_token", 0.05, 1)],
+)
+def test_only_an_accuracy_may_move_by_a_near_tie(cli, board, metric, errors, code):
+    def move(best, other):
+        row = next(row for row in best["metrics"] if row[0] == metric)
+        row[2] += errors * row[3]
+
+    forge(move)
+    ran = cli("leaderboard", "verify", "--seed", 0)
+    assert (ran.code, f"{metric} on long, value" in ran.out, "a near tie" in ran.out) == (code, True, code == 0)
+    assert cli("leaderboard", "verify", "--seed", 0, "--retrain").code == 1
 
 
 def test_weights_that_are_missing_or_edited_are_not_taken_on_trust(cli, board):
