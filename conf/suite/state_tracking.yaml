@@ -46,7 +46,7 @@ theory:
     why: In finite precision, an Elman RNN can follow any finite automaton (Minsky 1954), and each gated cell contains one.
   - tasks: [parity, word_problem group=S3, word_problem group=A5 generators=2]
     cannot: [gated_deltanet]
-    why: Without a negative eigenvalue, a linear recurrence in finite precision cannot count the repeats of one symbol modulo any number (Grazzi et al. 2025).
+    why: Without a negative eigenvalue, a linear recurrence in finite precision cannot count the repeats of one symbol modulo any number above 1 (Grazzi et al. 2025).
   - tasks: [parity]
     can: [gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer]
     why: An eigenvalue of −1 flips a sign at each 1, which finite precision does exactly (Grazzi et al. 2025).
@@ -56,9 +56,12 @@ theory:
   - tasks: [word_problem group=A5 generators=2]
     cannot: [transformer, transformer convolution=4 positions=none, transformer convolution=4 positions=stick_breaking]
     why: The group is not solvable, so it is beyond a Transformer of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill and Sabharwal 2023).
+  - tasks: [word_problem group=A5 generators=2]
+    cannot: [mamba3]
+    why: The group is not solvable, so it is beyond diagonal recurrences of fixed depth and logarithmic precision unless TC⁰ = NC¹ (Merrill et al. 2024).
   - tasks: [flip_flop]
     can: [gated_deltanet, gated_deltanet negative_eigenvalues=true, hybrid gated_deltanet+transformer, rwkv7]
-    why: The delta rule replaces the stored bit at each write (Schlag et al. 2021). Finite precision does that exactly.
+    why: The delta rule replaces the stored bit at each write (Schlag et al. 2021). In finite precision, saturated gates do that exactly.
   - tasks: [flip_flop]
     can: [mamba3]
     why: The language is star-free, so enough diagonal layers can follow it in finite precision (Sarrof et al. 2024).

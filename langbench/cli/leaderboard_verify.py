@@ -99,6 +99,7 @@ class Tally:
     matches: list[bool] = field(default_factory=list)
     tolerances: set[float] = field(default_factory=set)
     has_scored_weights: bool = False
+    near_ties: int = 0
     edited: int = 0
     refused: int = 0
     lost: int = 0  # runs whose weights should be here
@@ -113,6 +114,7 @@ class Tally:
         self.has_scored_weights |= weights is not None
         with located(board.path_of(entry)):
             verdict = verify_run(run, entry, board.rules, weights, tolerance, self.check.allow_code)
+        self.near_ties += 0 if verdict.moved else len(verdict.near_ties)
         self.matches.append(_report(verdict, run, entry, board, weights is None))
 
     @contextmanager
@@ -131,6 +133,7 @@ class Tally:
         if not (self.matches or self.has_faults):
             raise InputError("there are no such runs to verify")
         others = {
+            "values that moved further, as by a near tie": self.near_ties,
             "edited entries": self.edited,
             "entries not verified": self.refused,
             "runs whose weights are not here": self.lost,
@@ -150,7 +153,7 @@ def _report(verdict: Verdict, run: Run, entry: Entry, board: Board, was_fitted: 
     label = f"{entry.name} on {board.rules.slot_name(*run.slot)}"
     if not verdict.moved:
         remarks = [", though the environment differs"] if verdict.elsewhere else []
-        remarks += [f"; a near tie moved {change}" for change in verdict.near_ties]
+        remarks += [f"; a near tie may have moved {change}" for change in verdict.near_ties]
         remarks += [f"; {name} has a later version, and is not compared" for name in verdict.unchecked]
         print(one_line("".join([f"{label}: matches", *remarks])), flush=True)
         return True

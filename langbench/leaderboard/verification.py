@@ -71,7 +71,7 @@ def verify_run(
     unchecked = _redefined(result, rules)
     stored, found = _metrics(run, unchecked), _metrics(again, unchecked)
     of_metrics = list(changes(stored | dict.fromkeys(key for key in found if key not in stored), found, tolerance))
-    near_ties = [change for change in of_metrics if weights and _is_near_tie(change, again)]
+    near_ties = [change for change in of_metrics if weights and tolerance and _is_near_tie(change, again)]
     definitions = {
         "language": {"version": task.version, "fingerprint": task.fingerprint},
         "model": {"version": entry.model.version, "reference": entry.model.reference},

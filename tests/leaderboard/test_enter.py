@@ -148,12 +148,13 @@ def test_the_weights_show_an_edited_number(cli, board, change, named):
 def test_only_an_accuracy_may_move_by_a_near_tie(cli, board, metric, errors, code):
     def move(best, other):
         row = next(row for row in best["metrics"] if row[0] == metric)
-        row[2] += errors * row[3]
+        row[2:4] = (number + errors * row[3] for number in row[2:4])  # the value and its standard error
 
     forge(move)
     ran = cli("leaderboard", "verify", "--seed", 0)
-    assert (ran.code, f"{metric} on long, value" in ran.out, "a near tie" in ran.out) == (code, True, code == 0)
-    assert cli("leaderboard", "verify", "--seed", 0, "--retrain").code == 1
+    assert (ran.code, f"{metric} on long, value" in ran.out, "a near tie: 2" in ran.out) == (code, True, code == 0)
+    for strict in ["--retrain"], ["--tolerance", 0]:
+        assert cli("leaderboard", "verify", "--seed", 0, *strict).code == 1
 
 
 def test_weights_that_are_missing_or_edited_are_not_taken_on_trust(cli, board):

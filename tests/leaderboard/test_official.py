@@ -212,7 +212,7 @@ def test_the_claims_agree_with_each_languages_algebra():
         claims = [claim for claim in rules.theory if label in claim.tasks]
         can, cannot = {m for claim in claims for m in claim.can}, {m for claim in claims for m in claim.cannot}
         assert ("gated_deltanet" in can, "mamba3" in can) == (found.star_free, found.star_free)
-        assert {model in cannot for model in TRANSFORMERS} == {not found.solvable}
+        assert {model in cannot for model in (*TRANSFORMERS, "mamba3")} == {not found.solvable}
 
 
 def test_the_heat_map_holds_no_counterexample_against_a_score_of_answers():
